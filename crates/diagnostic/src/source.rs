@@ -1,0 +1,148 @@
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{PieceKind, SourceMap};
+
+/// A text that errors can point into: a file as written, or what a template made of one.
+pub struct Source {
+    path: String,
+    text: String,
+    pub(crate) kind: Kind,
+}
+
+pub(crate) enum Kind {
+    Written { secret: bool },
+    Rendered { map: SourceMap, read_secrets: bool },
+}
+
+impl Source {
+    /// A file as its author wrote it.
+    pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text: text.into(), kind: Kind::Written { secret: false } })
+    }
+
+    /// A file whose values are secrets, such as a pillar file. Reports show only its keys.
+    pub fn secret(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text: text.into(), kind: Kind::Written { secret: true } })
+    }
+
+    /// A template's output. With `read_secrets`, reports mask its computed pieces.
+    pub fn rendered(path: impl Into<String>, text: String, map: SourceMap, read_secrets: bool) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text, kind: Kind::Rendered { map, read_secrets } })
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The way back to the templates, if this is a template's output.
+    pub fn map(&self) -> Option<&SourceMap> {
+        match &self.kind {
+            Kind::Written { .. } => None,
+            Kind::Rendered { map, .. } => Some(map),
+        }
+    }
+
+    /// The span of these bytes.
+    pub fn span(self: &Arc<Self>, bytes: Range<usize>) -> Span {
+        let narrow = |offset: usize| u32::try_from(offset).unwrap_or(u32::MAX);
+        Span { source: Arc::clone(self), start: narrow(bytes.start), end: narrow(bytes.end) }
+    }
+}
+
+// The text may be secret, so it stays out of debug output.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Source({})", self.path)
+    }
+}
+
+/// A stretch of a [`Source`]. It displays as `path:line:column` in the file as written.
+#[derive(Clone)]
+pub struct Span {
+    source: Arc<Source>,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    /// The bytes covered, always within the source and on character boundaries.
+    pub fn range(&self) -> Range<usize> {
+        let text = self.source.text();
+        let start = text.floor_char_boundary(self.start as usize);
+        start..text.floor_char_boundary(self.end as usize).max(start)
+    }
+
+    /// Follows source maps back to a file as written.
+    pub fn written(&self) -> Span {
+        let Range { start, end } = self.range();
+        let Some(piece) = self.source.map().and_then(|map| map.piece_at(start)) else {
+            return self.clone();
+        };
+        if piece.kind == PieceKind::Computed {
+            return piece.from.written();
+        }
+        let from = piece.from.range();
+        let shift = |offset: usize| (from.start + offset.saturating_sub(piece.start)).min(from.end);
+        piece.from.source.span(shift(start)..shift(end)).written()
+    }
+
+    /// Where this starts, in the file as written.
+    pub fn place(&self) -> Place {
+        self.written().own_place()
+    }
+
+    /// Where this starts in its own source, which may be a template's output.
+    pub fn own_place(&self) -> Place {
+        let before = &self.source.text()[..self.range().start];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        Place {
+            path: self.source.path.clone(),
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+        }
+    }
+
+    /// The whole line on which this starts, without its line break.
+    pub fn line(&self) -> Span {
+        let (text, at) = (self.source.text(), self.range().start);
+        let start = text[..at].rfind('\n').map_or(0, |found| found + 1);
+        let length = text[start..].lines().next().map_or(0, str::len);
+        self.source.span(start..start + length)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place().fmt(f)
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place().fmt(f)
+    }
+}
+
+/// A position for people: lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub path: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.path, self.line, self.column)
+    }
+}

@@ -1,0 +1,1 @@
+//! salt:// from local folders.

@@ -1,0 +1,1 @@
+//! Detects this machine's grains, and changes the static ones.

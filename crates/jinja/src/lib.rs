@@ -1,0 +1,1 @@
+//! The Jinja2 language, with source maps.

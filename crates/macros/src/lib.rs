@@ -1,0 +1,1 @@
+//! The Args derive and the function attribute.

@@ -1,0 +1,1 @@
+//! Functions and states that work on data alone.

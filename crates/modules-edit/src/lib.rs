@@ -1,0 +1,1 @@
+//! Functions and states that edit text inside files.

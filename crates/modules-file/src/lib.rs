@@ -1,0 +1,1 @@
+//! Functions and states for whole files and folders.

@@ -1,0 +1,1 @@
+//! Functions and states that use the network.

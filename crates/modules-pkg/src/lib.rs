@@ -1,0 +1,1 @@
+//! Functions and states for packages, repositories and archives.

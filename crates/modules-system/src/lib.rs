@@ -1,0 +1,1 @@
+//! Functions and states for commands, services and accounts.

@@ -1,0 +1,1 @@
+//! The parts of Python's standard library that trees depend on.

@@ -1,0 +1,1 @@
+//! Renderer pipelines, with Salt's Jinja tags and filters.

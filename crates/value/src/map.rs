@@ -1,0 +1,211 @@
+use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use indexmap::{Equivalent, IndexMap};
+use rocksalt_diagnostic::Span;
+
+use crate::Value;
+
+/// Where a map's entry was written.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub key: Span,
+    pub value: Span,
+    /// What a merge replaced with this entry.
+    pub overrode: Option<Arc<Overridden>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Overridden {
+    pub value: Value,
+    pub origin: Option<Origin>,
+}
+
+impl Origin {
+    pub fn new(key: Span, value: Span) -> Self {
+        Self { key, value, overrode: None }
+    }
+}
+
+/// What a [`Map`] can be searched with: a `str`, a `String` or a [`Value`].
+pub trait Key: Hash + Equivalent<Value> {}
+
+impl<T: Hash + Equivalent<Value> + ?Sized> Key for T {}
+
+impl Equivalent<Value> for str {
+    fn equivalent(&self, key: &Value) -> bool {
+        key.as_str() == Some(self)
+    }
+}
+
+impl Equivalent<Value> for String {
+    fn equivalent(&self, key: &Value) -> bool {
+        key.as_str() == Some(self)
+    }
+}
+
+#[derive(Clone)]
+struct Slot {
+    value: Value,
+    origin: Option<Origin>,
+}
+
+type Slots = IndexMap<Value, Slot, foldhash::fast::RandomState>;
+
+/// Python's dict: ordered by insertion. It is copied on write, and knows where each entry was written.
+#[derive(Clone, Default)]
+pub struct Map(Arc<Slots>);
+
+impl Map {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn with_capacity(entries: usize) -> Self {
+        Self(Arc::new(Slots::with_capacity_and_hasher(entries, Default::default())))
+    }
+
+    fn slots_mut(&mut self) -> &mut Slots {
+        Arc::make_mut(&mut self.0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn contains_key(&self, key: &(impl Key + ?Sized)) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub fn get(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
+        self.0.get(key).map(|slot| &slot.value)
+    }
+
+    pub fn get_mut(&mut self, key: &(impl Key + ?Sized)) -> Option<&mut Value> {
+        let index = self.0.get_index_of(key)?;
+        Some(&mut self.slots_mut()[index].value)
+    }
+
+    /// The value under `key`, if it is a string.
+    pub fn str(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
+    /// Whether `key` is present with a value that Python takes for true.
+    pub fn flag(&self, key: &str) -> bool {
+        self.get(key).is_some_and(Value::is_truthy)
+    }
+
+    pub fn origin(&self, key: &(impl Key + ?Sized)) -> Option<&Origin> {
+        self.0.get(key)?.origin.as_ref()
+    }
+
+    /// Sets an entry that has no place. An existing key keeps its position.
+    pub fn insert(&mut self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
+        self.insert_at(key.into(), value.into(), None)
+    }
+
+    pub fn insert_at(&mut self, key: Value, value: Value, origin: Option<Origin>) -> Option<Value> {
+        self.slots_mut().insert(key, Slot { value, origin }).map(|old| old.value)
+    }
+
+    /// Like [`Map::insert_at`], and the new entry's origin remembers the one that it replaces.
+    pub fn override_with(&mut self, key: Value, value: Value, mut origin: Option<Origin>) {
+        if let (Some(origin), Some(old)) = (&mut origin, self.0.get(&key)) {
+            origin.overrode = Some(Arc::new(Overridden { value: old.value.clone(), origin: old.origin.clone() }));
+        }
+        self.insert_at(key, value, origin);
+    }
+
+    /// Python's `setdefault`.
+    pub fn get_or_insert(&mut self, key: impl Into<Value>, default: impl Into<Value>) -> &mut Value {
+        &mut self.slots_mut().entry(key.into()).or_insert_with(|| Slot { value: default.into(), origin: None }).value
+    }
+
+    /// Python's `update`, which also brings the origins along.
+    pub fn update(&mut self, other: &Map) {
+        for (key, value, origin) in other.with_origins() {
+            self.insert_at(key.clone(), value.clone(), origin.cloned());
+        }
+    }
+
+    /// Removes an entry, and keeps the order of the rest.
+    pub fn remove(&mut self, key: &(impl Key + ?Sized)) -> Option<Value> {
+        let index = self.0.get_index_of(key)?;
+        self.slots_mut().shift_remove_index(index).map(|(_, slot)| slot.value)
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Value, &Value) -> bool) {
+        self.slots_mut().retain(|key, slot| keep(key, &slot.value));
+    }
+
+    /// Sorts as [`Value::total_cmp`] does.
+    pub fn sort_keys(&mut self) {
+        self.slots_mut().sort_by(|left, _, right, _| left.total_cmp(right));
+    }
+
+    pub fn get_index(&self, index: usize) -> Option<(&Value, &Value)> {
+        self.0.get_index(index).map(|(key, slot)| (key, &slot.value))
+    }
+
+    pub fn first(&self) -> Option<(&Value, &Value)> {
+        self.get_index(0)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Value, &Value)> + ExactSizeIterator + Clone {
+        self.0.iter().map(|(key, slot)| (key, &slot.value))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Value, &mut Value)> {
+        self.slots_mut().iter_mut().map(|(key, slot)| (key, &mut slot.value))
+    }
+
+    pub fn with_origins(&self) -> impl DoubleEndedIterator<Item = (&Value, &Value, Option<&Origin>)> {
+        self.0.iter().map(|(key, slot)| (key, &slot.value, slot.origin.as_ref()))
+    }
+
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
+        self.0.keys()
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
+        self.0.values().map(|slot| &slot.value)
+    }
+
+    /// Equal for clones that neither side has changed, for as long as one of them lives.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+}
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len() && self.iter().all(|(key, value)| other.get(key) == Some(value))
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut map = Self::new();
+        map.extend(entries);
+        map
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> Extend<(K, V)> for Map {
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+        let slots = entries.into_iter().map(|(key, value)| (key.into(), Slot { value: value.into(), origin: None }));
+        self.slots_mut().extend(slots);
+    }
+}
+
+impl fmt::Debug for Map {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::Map(self.clone()).fmt(f)
+    }
+}
