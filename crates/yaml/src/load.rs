@@ -1,0 +1,78 @@
+use std::sync::Arc;
+
+use rocksalt_diagnostic::Source;
+use rocksalt_value::Value;
+
+use crate::Error;
+use crate::compose::Composer;
+use crate::construct::construct;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DuplicateKeys {
+    Refuse,
+    LastWins,
+}
+
+/// Which of the loaders in Salt to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// For SLS and config files: a leading zero is not octal, and a date stays text.
+    Salt,
+    /// PyYAML's safe loader.
+    PyYaml,
+    /// The `yaml` serializer: PyYAML's safe loader, which also takes `!encrypted` text.
+    Serializer,
+}
+
+/// The default is Salt's own loader.
+#[derive(Clone, Debug)]
+pub struct LoadOptions {
+    /// How deep lists and maps may nest, with aliases expanded.
+    pub max_depth: usize,
+    /// How many keys, values and collections there may be, with aliases expanded.
+    pub max_nodes: usize,
+    pub duplicate_keys: DuplicateKeys,
+    pub dialect: Dialect,
+}
+
+impl Default for LoadOptions {
+    fn default() -> Self {
+        Self { max_depth: 200, max_nodes: 5_000_000, duplicate_keys: DuplicateKeys::Refuse, dialect: Dialect::Salt }
+    }
+}
+
+impl LoadOptions {
+    /// As `yaml.safe_load` loads.
+    pub fn pyyaml() -> Self {
+        Self { duplicate_keys: DuplicateKeys::LastWins, dialect: Dialect::PyYaml, ..Self::default() }
+    }
+
+    /// As the `yaml` serializer loads.
+    pub fn serializer() -> Self {
+        Self { dialect: Dialect::Serializer, ..Self::pyyaml() }
+    }
+}
+
+/// Loads the source's one document, with the place of every entry and item. No document at all is `None`.
+pub fn load(source: &Arc<Source>, options: &LoadOptions) -> Result<Value, Error> {
+    load_single(source, options, true)
+}
+
+/// Loads as Salt's own loader does, without origins.
+pub fn load_str(text: &str) -> Result<Value, Error> {
+    load_single(&Source::new("<string>", text), &LoadOptions::default(), false)
+}
+
+/// Loads each document of the source. `max_nodes` bounds them together.
+pub fn load_all(source: &Arc<Source>, options: &LoadOptions) -> Result<Vec<Value>, Error> {
+    let (mut composer, mut values) = (Composer::new(source, options), Vec::new());
+    while let Some(document) = composer.next_document()? {
+        values.push(construct(&document, source, options, true)?);
+    }
+    Ok(values)
+}
+
+fn load_single(source: &Arc<Source>, options: &LoadOptions, keep_origins: bool) -> Result<Value, Error> {
+    let document = Composer::new(source, options).only_document()?;
+    document.map_or(Ok(Value::None), |document| construct(&document, source, options, keep_origins))
+}
