@@ -1,1 +1,29 @@
 //! Config, targets, merging, typed arguments, and the traits that join the other crates.
+
+extern crate self as rocksalt_core;
+
+pub mod args;
+pub mod config;
+pub mod data;
+mod dispatch;
+mod error;
+mod files;
+mod memo;
+pub mod merge;
+mod module;
+pub mod render;
+pub mod state;
+pub mod url;
+pub mod version;
+
+pub use args::{Args, Arguments, FromValue};
+pub use config::Config;
+pub use dispatch::{Detached, Dispatch, PillarRequest, Scope};
+pub use error::{Error, ErrorKind, IoContext, Result};
+pub use files::{Files, Listing};
+pub use memo::Memo;
+pub use module::{Function, Module};
+pub use rocksalt_diagnostic::{Diagnostic, MASK, Source, Span, closest};
+pub use rocksalt_macros::{Args, function};
+pub use rocksalt_value::{List, Map, Origin, Value, list, map};
+pub use state::{Converge, Outcome, Plan, State, StateCall, StateFunction};

@@ -1,1 +1,7 @@
-//! This machine's files, programs and accounts.
+//! This machine's files, programs and accounts: the boundary to the operating system.
+
+pub mod accounts;
+pub mod files;
+mod program;
+
+pub use program::{Finished, Program, which};

@@ -1,1 +1,5 @@
 //! Functions and states that use the network.
+
+use rocksalt_core::Module;
+
+pub static MODULES: &[&Module] = &[];

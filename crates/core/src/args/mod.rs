@@ -1,0 +1,121 @@
+//! Typed arguments. One declaration gives parsing, errors, warnings and `sys.doc`.
+//!
+//! `#[function]` goes on a Rust function and `#[derive(Args)]` on a struct. Parameters and fields
+//! come in Salt's positional order, have a type that is [`FromValue`], and take these options:
+//!
+//! | Option | Meaning |
+//! | --- | --- |
+//! | none | Required, unless the type is an `Option` |
+//! | `#[arg(default)]`, `#[arg(default = true)]` | Optional. `None` gives the default too, if the type has no use for it |
+//! | `#[arg(name = "type")]` | Another name. Underscores at either end and `r#` are dropped anyway |
+//! | `#[arg(keyword)]` | Never positional |
+//! | `#[arg(rest)]` | Python's `*args`, as a `Vec` |
+//! | `#[arg(kwargs)]` | Python's `**kwargs`, as a [`Map`] |
+//! | `#[arg(flatten)]` | The fields of another [`Args`] struct |
+//!
+//! An unknown keyword is an error. Where Salt swallows it, say `#[args(lenient)]` or
+//! `#[function(lenient)]`, and it is a warning. A function may borrow (`&str`, `&Path`, `&Map`), may
+//! take `&dyn Dispatch`, and returns anything that converts to a [`Value`], in a `Result` or not.
+//! Its other options are `name = "..."`, `outputter = "..."` and `pure`.
+
+mod binder;
+mod command_line;
+mod from_value;
+
+pub use binder::Binder;
+pub use command_line::{split_keyword, typed};
+pub use from_value::FromValue;
+use rocksalt_value::{Map, Value};
+
+use crate::Result;
+
+/// What a caller passes.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    pub positional: Vec<Value>,
+    pub named: Map,
+}
+
+/// Builds [`Arguments`]: `args!["ls", 2; "cwd" => "/tmp"]`.
+#[macro_export]
+macro_rules! args {
+    ($($positional:expr),* $(; $($key:expr => $value:expr),* $(,)?)?) => {
+        $crate::Arguments {
+            positional: ::std::vec![$($crate::Value::from($positional)),*],
+            named: $crate::map! { $($($key => $value),*)? },
+        }
+    };
+}
+
+/// A set of parameters. Derive it.
+pub trait Args: Sized {
+    const SIGNATURE: Signature;
+
+    fn take(binder: &mut Binder<'_>) -> Result<Self>;
+
+    /// Takes what it knows from `named`, and passes over the rest.
+    fn from_map(named: &Map) -> Result<Self> {
+        Self::take(&mut Binder::new("", &Self::SIGNATURE, &[], named))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Signature {
+    pub doc: &'static str,
+    pub parameters: &'static [Parameter],
+    /// An unknown keyword is only a warning.
+    pub lenient: bool,
+}
+
+pub struct Parameter {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Required,
+    /// With its default, as documentation shows it.
+    Optional(&'static str),
+    Rest,
+    Kwargs,
+    Group(&'static [Parameter]),
+}
+
+impl Signature {
+    /// Every parameter, with groups opened.
+    pub fn all(&self) -> Vec<&'static Parameter> {
+        fn open(parameters: &'static [Parameter], all: &mut Vec<&'static Parameter>) {
+            for parameter in parameters {
+                match parameter.kind {
+                    Kind::Group(inner) => open(inner, all),
+                    _ => all.push(parameter),
+                }
+            }
+        }
+        let mut all = Vec::new();
+        open(self.parameters, &mut all);
+        all
+    }
+
+    /// Whether Salt's function has `**kwargs`.
+    pub fn takes_any_keyword(&self) -> bool {
+        self.lenient || self.all().iter().any(|parameter| matches!(parameter.kind, Kind::Kwargs))
+    }
+
+    /// The text of `sys.doc`.
+    pub fn documentation(&self) -> String {
+        let mut text = format!("{}\n", self.doc);
+        for Parameter { name, doc, kind } in self.all() {
+            text += &match kind {
+                Kind::Optional(default) => format!("\n{name}={default}"),
+                Kind::Rest => format!("\n*{name}"),
+                Kind::Kwargs => format!("\n**{name}"),
+                Kind::Required | Kind::Group(_) => format!("\n{name}"),
+            };
+            text.extend(doc.lines().flat_map(|line| ["\n    ", line]));
+        }
+        text
+    }
+}

@@ -1,0 +1,52 @@
+//! The minion's settings: Salt's `opts`.
+
+mod limits;
+
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
+
+pub use limits::{Limits, STACK_BYTES};
+use rocksalt_value::Map;
+
+/// Salt's defaults under the config files and the command line. It derefs to the [`Map`] of them all.
+#[derive(Clone, Default)]
+pub struct Config {
+    values: Map,
+    pub limits: Limits,
+}
+
+impl Config {
+    pub fn id(&self) -> &str {
+        self.str("id").unwrap_or_default()
+    }
+
+    /// A setting that is a path, such as `cachedir`. `root_dir` is already in front.
+    pub fn path(&self, key: &str) -> PathBuf {
+        self.str(key).unwrap_or_default().into()
+    }
+
+    /// The environment to use where a call names none.
+    pub fn saltenv(&self) -> &str {
+        self.str("saltenv").filter(|name| !name.is_empty()).unwrap_or("base")
+    }
+}
+
+impl From<Map> for Config {
+    fn from(values: Map) -> Self {
+        Self { values, limits: Limits::default() }
+    }
+}
+
+impl Deref for Config {
+    type Target = Map;
+
+    fn deref(&self) -> &Map {
+        &self.values
+    }
+}
+
+impl DerefMut for Config {
+    fn deref_mut(&mut self) -> &mut Map {
+        &mut self.values
+    }
+}

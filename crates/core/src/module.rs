@@ -1,0 +1,46 @@
+use rocksalt_value::Value;
+
+use crate::args::{Binder, Signature};
+use crate::{Arguments, Dispatch, Result, StateFunction};
+
+/// Functions and states under one of Salt's module names. Each `modules-*` crate exports a table
+/// `MODULES: &[&Module]`. Several entries may share a name, and then add up.
+pub struct Module {
+    pub name: &'static str,
+    pub functions: &'static [Function],
+    /// As in Salt, one named `mod_watch` reacts to `watch`, and likewise `mod_init` and `mod_aggregate`.
+    pub states: &'static [StateFunction],
+    /// Why this machine can't use the module, if it can't. Asked at each lookup, so it must be cheap.
+    pub unavailable: fn(&dyn Dispatch) -> Option<String>,
+}
+
+impl Module {
+    /// For `Module { functions: &[...], ..Module::named("file") }`.
+    pub const fn named(name: &'static str) -> Self {
+        Self { name, functions: &[], states: &[], unavailable: |_| None }
+    }
+}
+
+/// An execution function. `#[function]` declares one; see [`crate::args`].
+#[derive(Clone, Copy)]
+pub struct Function {
+    /// Without the module's name.
+    pub name: &'static str,
+    pub signature: Signature,
+    /// Its result depends only on its arguments, config, grains, pillar and `salt://`, and it changes nothing.
+    pub pure: bool,
+    /// Empty for the default one.
+    pub outputter: &'static str,
+    pub body: fn(&dyn Dispatch, &mut Binder<'_>) -> Result<Value>,
+}
+
+impl Function {
+    /// The same function under another name.
+    pub const fn alias(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub fn call(&self, cx: &dyn Dispatch, arguments: &Arguments) -> Result<Value> {
+        (self.body)(cx, &mut Binder::new(self.name, &self.signature, &arguments.positional, &arguments.named))
+    }
+}
