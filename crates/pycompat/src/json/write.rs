@@ -1,0 +1,179 @@
+use std::fmt::Write;
+
+use rocksalt_value::{Map, Value};
+
+use crate::error::bounded;
+use crate::{Error, MAX_DEPTH, Result};
+
+/// The arguments of `json.dumps`. The default is Python's.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// How many of `indent_unit` each level adds. Without it, everything is on one line.
+    pub indent: Option<usize>,
+    pub indent_unit: String,
+    pub sort_keys: bool,
+    pub ensure_ascii: bool,
+    /// What goes between items, and what goes after a key.
+    pub separators: Option<(String, String)>,
+    pub allow_nan: bool,
+    /// `default=repr`: what JSON has no form for is written as its `repr()`, and is no error.
+    pub default_repr: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            indent: None,
+            indent_unit: " ".to_owned(),
+            sort_keys: false,
+            ensure_ascii: true,
+            separators: None,
+            allow_nan: true,
+            default_repr: false,
+        }
+    }
+}
+
+pub fn dumps(value: &Value, options: &Options) -> Result<String> {
+    let (comma, colon) = match (&options.separators, options.indent) {
+        (Some((comma, colon)), _) => (comma.as_str(), colon.as_str()),
+        (None, Some(_)) => (",", ": "),
+        (None, None) => (", ", ": "),
+    };
+    bounded(options.indent.unwrap_or(0).saturating_mul(options.indent_unit.len()).saturating_mul(MAX_DEPTH))?;
+    let indent = options.indent.map(|width| options.indent_unit.repeat(width));
+    let mut writer = Writer { out: String::new(), options, comma, colon, indent, depth: 0 };
+    writer.value(value)?;
+    Ok(writer.out)
+}
+
+struct Writer<'a> {
+    out: String,
+    options: &'a Options,
+    comma: &'a str,
+    colon: &'a str,
+    indent: Option<String>,
+    depth: usize,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, value: &Value) -> Result<()> {
+        match value {
+            Value::Str(text) => self.string(text),
+            Value::None => self.out.push_str("null"),
+            Value::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
+            Value::Float(number) if !number.is_finite() => self.non_finite(*number)?,
+            Value::Int(_) | Value::BigInt(_) | Value::Float(_) => _ = write!(self.out, "{value}"),
+            Value::List(items) | Value::Tuple(items) => self.container(['[', ']'], items.iter(), Self::value)?,
+            Value::Map(map) if self.options.sort_keys => self.container(['{', '}'], sorted(map)?, Self::entry)?,
+            Value::Map(map) => self.container(['{', '}'], map.iter(), Self::entry)?,
+            _ if self.options.default_repr => self.string(&value.repr().to_string()),
+            _ => {
+                return Err(Error::type_error(format!(
+                    "Object of type {} is not JSON serializable",
+                    value.type_name()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn non_finite(&mut self, number: f64) -> Result<()> {
+        if !self.options.allow_nan {
+            return Err(Error::value_error("Out of range float values are not JSON compliant"));
+        }
+        self.out.push_str(match number {
+            f64::INFINITY => "Infinity",
+            f64::NEG_INFINITY => "-Infinity",
+            _ => "NaN",
+        });
+        Ok(())
+    }
+
+    fn entry(&mut self, (key, value): (&Value, &Value)) -> Result<()> {
+        match key {
+            Value::Str(text) => self.string(text),
+            Value::None | Value::Bool(_) | Value::Int(_) | Value::BigInt(_) | Value::Float(_) => {
+                self.out.push('"');
+                self.value(key)?;
+                self.out.push('"');
+            }
+            _ => {
+                let kind = key.type_name();
+                return Err(Error::type_error(format!("keys must be str, int, float, bool or None, not {kind}")));
+            }
+        }
+        self.out.push_str(self.colon);
+        self.value(value)
+    }
+
+    fn container<T>(
+        &mut self,
+        [open, close]: [char; 2],
+        items: impl IntoIterator<Item = T>,
+        write_item: impl Fn(&mut Self, T) -> Result<()>,
+    ) -> Result<()> {
+        if self.depth >= MAX_DEPTH {
+            return Err(Error::new("RecursionError", "maximum recursion depth exceeded while encoding a JSON object"));
+        }
+        self.out.push(open);
+        self.depth += 1;
+        let mut empty = true;
+        for item in items {
+            if !std::mem::take(&mut empty) {
+                self.out.push_str(self.comma);
+            }
+            self.new_line();
+            write_item(self, item)?;
+        }
+        self.depth -= 1;
+        if !empty {
+            self.new_line();
+        }
+        self.out.push(close);
+        Ok(())
+    }
+
+    fn new_line(&mut self) {
+        if let Some(indent) = &self.indent {
+            self.out.push('\n');
+            self.out.extend(std::iter::repeat_n(indent.as_str(), self.depth));
+        }
+    }
+
+    fn string(&mut self, mut text: &str) {
+        let highest_plain = if self.options.ensure_ascii { b'~' } else { u8::MAX };
+        self.out.push('"');
+        while let Some(at) = text.bytes().position(|byte| matches!(byte, ..b' ' | b'"' | b'\\') || byte > highest_plain)
+        {
+            self.out.push_str(&text[..at]);
+            let mut rest = text[at..].chars();
+            match rest.next().unwrap_or_default() {
+                '\n' => self.out.push_str("\\n"),
+                '\r' => self.out.push_str("\\r"),
+                '\t' => self.out.push_str("\\t"),
+                '\x08' => self.out.push_str("\\b"),
+                '\x0c' => self.out.push_str("\\f"),
+                same @ ('"' | '\\') => self.out.extend(['\\', same]),
+                other => other.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(self.out, "\\u{unit:04x}")),
+            }
+            text = rest.as_str();
+        }
+        self.out.push_str(text);
+        self.out.push('"');
+    }
+}
+
+fn sorted(map: &Map) -> Result<Vec<(&Value, &Value)>> {
+    let mut entries: Vec<_> = map.iter().collect();
+    entries.sort_by(|left, right| left.0.total_cmp(right.0));
+    let comparable =
+        |left: &Value, right: &Value| left.compare(right).is_some() || left.as_float().and(right.as_float()).is_some();
+    match entries.windows(2).find(|pair| !comparable(pair[0].0, pair[1].0)) {
+        Some(pair) => {
+            let (left, right) = (pair[0].0.type_name(), pair[1].0.type_name());
+            Err(Error::type_error(format!("'<' not supported between instances of '{right}' and '{left}'")))
+        }
+        None => Ok(entries),
+    }
+}

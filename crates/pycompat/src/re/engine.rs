@@ -1,0 +1,64 @@
+//! Runs a translated pattern with the cheapest library that can.
+
+use std::ops::Range;
+
+use regex_automata::{Input, meta};
+
+use super::error;
+use super::translate::{Purpose, Search, translate};
+use super::tree::Node;
+use crate::Result;
+
+const BACKTRACK_LIMIT: usize = 50_000_000;
+
+/// The bytes that each group matched. The first is the whole match.
+pub(super) type Spans = Vec<Option<Range<usize>>>;
+
+pub(super) enum Engine {
+    /// Needs no compiling.
+    Literal(String, Search),
+    /// The engine of the `regex` crate, which takes linear time.
+    Linear(meta::Regex),
+    Backtracking(fancy_regex::Regex),
+}
+
+impl Engine {
+    pub fn new(tree: &Node, purpose: Purpose) -> Result<Self> {
+        if let Some(literal) = tree.as_literal() {
+            return Ok(Self::Literal(literal, purpose.search));
+        }
+        let translation = translate(tree, purpose);
+        let engine = if translation.backtracks {
+            let mut builder = fancy_regex::RegexBuilder::new(&translation.pattern);
+            builder.backtrack_limit(BACKTRACK_LIMIT).build().ok().map(Self::Backtracking)
+        } else {
+            // Building whole automata ahead of time costs more than our searches do.
+            let config = meta::Config::new().dfa(false).onepass(false);
+            meta::Builder::new().configure(config).build(&translation.pattern).ok().map(Self::Linear)
+        };
+        // The libraries' messages are about the translation, and may quote it.
+        engine.ok_or_else(|| error("the pattern is too large or too complex to compile"))
+    }
+
+    pub fn find(&self, text: &str, from: usize) -> Result<Option<Spans>> {
+        match self {
+            Self::Literal(literal, search) => {
+                let start = match search {
+                    Search::AtStart => text.starts_with(literal).then_some(0),
+                    Search::Whole => (text == literal).then_some(0),
+                    Search::Anywhere | Search::Advancing => text[from..].find(literal).map(|at| from + at),
+                };
+                Ok(start.map(|start| vec![Some(start..start + literal.len())]))
+            }
+            Self::Linear(regex) => {
+                let mut captures = regex.create_captures();
+                regex.search_captures(&Input::new(text).range(from..), &mut captures);
+                Ok(captures.is_match().then(|| captures.iter().map(|span| Some(span?.range())).collect()))
+            }
+            Self::Backtracking(regex) => match regex.captures_from_pos(text, from) {
+                Ok(found) => Ok(found.map(|captures| captures.iter().map(|group| Some(group?.range())).collect())),
+                Err(_) => Err(error("the pattern backtracks too much on this text; make its repeats more specific")),
+            },
+        }
+    }
+}
