@@ -2,6 +2,7 @@
 
 extern crate self as rocksalt_core;
 
+pub mod accumulator;
 pub mod args;
 pub mod config;
 pub mod data;
