@@ -1,0 +1,127 @@
+//! Bounds on the time, memory and stack that a render may take.
+//!
+//! The account belongs to the thread, so a render that is started from inside another draws on the outer one's.
+
+use std::cell::Cell;
+
+use crate::{Error, Result, code};
+
+/// What a render may use. The defaults are far above what real templates need.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Steps of work: a loop turn or call is one, and so is copying 256 bytes or 8 items.
+    pub work: u64,
+    /// Macro calls, includes, imports and blocks within each other.
+    pub recursion: u32,
+    /// Lists and dicts within each other.
+    pub value_depth: u32,
+    /// Bytes in one string, and in the output.
+    pub text_size: usize,
+    /// Items in one list, dict or set.
+    pub items: usize,
+}
+
+impl Limits {
+    const DEFAULT: Self =
+        Self { work: 20_000_000, recursion: 500, value_depth: 1000, text_size: 128 << 20, items: 4_000_000 };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+thread_local! {
+    static LIMITS: Cell<Limits> = const { Cell::new(Limits::DEFAULT) };
+    static WORK_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+    static RECURSION: Cell<u32> = const { Cell::new(0) };
+    static VALUE_DEPTH: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Runs a render under `limits`, or under those of the render that it is part of.
+pub(crate) fn enforce<T>(limits: Limits, render: impl FnOnce() -> Result<T>) -> Result<T> {
+    if RECURSION.get() > 0 {
+        return recurse(render);
+    }
+    LIMITS.set(limits);
+    WORK_LEFT.set(limits.work);
+    let result = recurse(render);
+    LIMITS.set(Limits::DEFAULT);
+    WORK_LEFT.set(u64::MAX);
+    result
+}
+
+/// Accounts for steps of work.
+#[inline]
+pub fn spend(steps: usize) -> Result<()> {
+    let left = WORK_LEFT.get().checked_sub(steps as u64);
+    WORK_LEFT.set(left.unwrap_or(0));
+    if left.is_some() { Ok(()) } else { Err(too_much_work()) }
+}
+
+#[cold]
+fn too_much_work() -> Error {
+    Error::new(code::LIMIT, format!("the template takes more than {} steps", LIMITS.get().work))
+        .hint("look for a loop that runs far more often than was meant")
+}
+
+/// Checks that a string may have this size.
+#[inline]
+pub fn check_text(bytes: usize) -> Result<()> {
+    let most = LIMITS.with(|limits| limits.get().text_size);
+    if bytes <= most { Ok(()) } else { Err(too_large("text", most, "bytes")) }
+}
+
+/// Checks that a collection may have this size.
+#[inline]
+pub fn check_items(items: usize) -> Result<()> {
+    let most = LIMITS.with(|limits| limits.get().items);
+    if items <= most { Ok(()) } else { Err(too_large("collection", most, "items")) }
+}
+
+/// Checks and accounts for a string that is about to be made.
+pub fn reserve_text(bytes: usize) -> Result<()> {
+    check_text(bytes)?;
+    spend(bytes / 256)
+}
+
+/// Checks and accounts for a collection that is about to be made.
+pub fn reserve_items(items: usize) -> Result<()> {
+    check_items(items)?;
+    spend(items / 8)
+}
+
+#[cold]
+fn too_large(what: &str, most: usize, unit: &str) -> Error {
+    Error::new(code::LIMIT, format!("the template makes a {what} of more than {most} {unit}"))
+}
+
+/// Runs one level of a walk through a value, which may contain itself or share parts many times over.
+pub fn nested<T>(walk: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (depth, most) = (VALUE_DEPTH.get(), LIMITS.get().value_depth);
+    if depth >= most {
+        let message =
+            format!("maximum recursion depth exceeded: a value contains itself or is over {most} levels deep");
+        return Err(Error::new(code::LIMIT, message));
+    }
+    spend(1)?;
+    VALUE_DEPTH.set(depth + 1);
+    let result = walk();
+    VALUE_DEPTH.set(depth);
+    result
+}
+
+/// Runs a macro, a block or another template.
+pub(crate) fn recurse<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (depth, most) = (RECURSION.get(), LIMITS.get().recursion);
+    if depth >= most {
+        let hint = format!("macros, includes and imports nest {most} deep at most: look for one that uses itself");
+        return Err(Error::new(code::LIMIT, "maximum recursion depth exceeded").hint(hint));
+    }
+    spend(4)?;
+    RECURSION.set(depth + 1);
+    let result = run();
+    RECURSION.set(depth);
+    result
+}
