@@ -1,0 +1,36 @@
+//! The renderers that turn text into data.
+
+use std::sync::Arc;
+
+use rocksalt_core::config::Limits;
+use rocksalt_core::{Diagnostic, Map, Result, Source, Value};
+use rocksalt_pycompat::json;
+use rocksalt_yaml::LoadOptions;
+
+use crate::text;
+
+pub fn yaml_options(limits: &Limits) -> LoadOptions {
+    LoadOptions { max_depth: limits.nesting, max_nodes: limits.yaml_nodes, ..LoadOptions::default() }
+}
+
+pub fn yaml(source: &Arc<Source>, limits: &Limits) -> Result<Value> {
+    let data = rocksalt_yaml::load(source, &yaml_options(limits))?;
+    Ok(if data.is_truthy() { data } else { Map::new().into() })
+}
+
+pub fn json(source: &Arc<Source>) -> Result<Value> {
+    let mut source = source.clone();
+    if source.text().starts_with("#!") {
+        source = text::without(&source, 0..text::first_line(source.text()).len());
+    }
+    if source.text().trim().is_empty() {
+        return Ok(Map::new().into());
+    }
+    load_json(&source)
+}
+
+pub fn load_json(source: &Arc<Source>) -> Result<Value> {
+    json::loads_source(source).map_err(|error| {
+        Diagnostic::error("json-syntax", error.message).at(source.span(error.offset..error.offset + 1)).into()
+    })
+}
