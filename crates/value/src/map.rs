@@ -55,7 +55,10 @@ type Slots = IndexMap<Value, Slot, foldhash::fast::RandomState>;
 
 /// Python's dict: ordered by insertion. It is copied on write, and knows where each entry was written.
 #[derive(Clone, Default)]
-pub struct Map(Arc<Slots>);
+pub struct Map {
+    slots: Arc<Slots>,
+    ordered: bool,
+}
 
 impl Map {
     pub fn new() -> Self {
@@ -63,31 +66,40 @@ impl Map {
     }
 
     pub fn with_capacity(entries: usize) -> Self {
-        Self(Arc::new(Slots::with_capacity_and_hasher(entries, Default::default())))
+        Self { slots: Arc::new(Slots::with_capacity_and_hasher(entries, Default::default())), ordered: false }
+    }
+
+    /// Whether Salt would hold this as an `OrderedDict`, whose keys a YAML dump does not sort.
+    pub fn is_ordered(&self) -> bool {
+        self.ordered
+    }
+
+    pub fn set_ordered(&mut self, ordered: bool) {
+        self.ordered = ordered;
     }
 
     fn slots_mut(&mut self) -> &mut Slots {
-        Arc::make_mut(&mut self.0)
+        Arc::make_mut(&mut self.slots)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.slots.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.slots.is_empty()
     }
 
     pub fn contains_key(&self, key: &(impl Key + ?Sized)) -> bool {
-        self.0.contains_key(key)
+        self.slots.contains_key(key)
     }
 
     pub fn get(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
-        self.0.get(key).map(|slot| &slot.value)
+        self.slots.get(key).map(|slot| &slot.value)
     }
 
     pub fn get_mut(&mut self, key: &(impl Key + ?Sized)) -> Option<&mut Value> {
-        let index = self.0.get_index_of(key)?;
+        let index = self.slots.get_index_of(key)?;
         Some(&mut self.slots_mut()[index].value)
     }
 
@@ -102,7 +114,7 @@ impl Map {
     }
 
     pub fn origin(&self, key: &(impl Key + ?Sized)) -> Option<&Origin> {
-        self.0.get(key)?.origin.as_ref()
+        self.slots.get(key)?.origin.as_ref()
     }
 
     /// Sets an entry that has no place. An existing key keeps its position.
@@ -116,7 +128,7 @@ impl Map {
 
     /// Like [`Map::insert_at`], and the new entry's origin remembers the one that it replaces.
     pub fn override_with(&mut self, key: Value, value: Value, mut origin: Option<Origin>) {
-        if let (Some(origin), Some(old)) = (&mut origin, self.0.get(&key)) {
+        if let (Some(origin), Some(old)) = (&mut origin, self.slots.get(&key)) {
             origin.overrode = Some(Arc::new(Overridden { value: old.value.clone(), origin: old.origin.clone() }));
         }
         self.insert_at(key, value, origin);
@@ -136,7 +148,7 @@ impl Map {
 
     /// Removes an entry, and keeps the order of the rest.
     pub fn remove(&mut self, key: &(impl Key + ?Sized)) -> Option<Value> {
-        let index = self.0.get_index_of(key)?;
+        let index = self.slots.get_index_of(key)?;
         self.slots_mut().shift_remove_index(index).map(|(_, slot)| slot.value)
     }
 
@@ -150,7 +162,7 @@ impl Map {
     }
 
     pub fn get_index(&self, index: usize) -> Option<(&Value, &Value)> {
-        self.0.get_index(index).map(|(key, slot)| (key, &slot.value))
+        self.slots.get_index(index).map(|(key, slot)| (key, &slot.value))
     }
 
     pub fn first(&self) -> Option<(&Value, &Value)> {
@@ -158,7 +170,7 @@ impl Map {
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Value, &Value)> + ExactSizeIterator + Clone {
-        self.0.iter().map(|(key, slot)| (key, &slot.value))
+        self.slots.iter().map(|(key, slot)| (key, &slot.value))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Value, &mut Value)> {
@@ -166,20 +178,20 @@ impl Map {
     }
 
     pub fn with_origins(&self) -> impl DoubleEndedIterator<Item = (&Value, &Value, Option<&Origin>)> {
-        self.0.iter().map(|(key, slot)| (key, &slot.value, slot.origin.as_ref()))
+        self.slots.iter().map(|(key, slot)| (key, &slot.value, slot.origin.as_ref()))
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
-        self.0.keys()
+        self.slots.keys()
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
-        self.0.values().map(|slot| &slot.value)
+        self.slots.values().map(|slot| &slot.value)
     }
 
     /// Equal for clones that neither side has changed, for as long as one of them lives.
     pub fn identity(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+        Arc::as_ptr(&self.slots).addr()
     }
 }
 
