@@ -113,6 +113,7 @@ impl<'a> Constructor<'a> {
     fn map(&mut self, node: &'a Node) -> Result<Map, Error> {
         let entries = self.entries(node)?;
         let mut map = Map::with_capacity(entries.len());
+        map.set_ordered(self.options.ordered);
         for [key_link, value_link] in entries {
             let (key, value) = (self.key(key_link, node)?, self.value(value_link.node)?);
             if self.options.duplicate_keys == DuplicateKeys::Refuse && map.contains_key(&key) {
@@ -167,7 +168,11 @@ impl<'a> Constructor<'a> {
         if is_salt {
             // Only the mapping's own keys override: two merged mappings that share a key conflict.
             let overriding: HashSet<&str> = own.iter().filter_map(|[key, _]| self.text(key)).collect();
-            merged.retain(|[key, _]| !self.text(key).is_some_and(|text| overriding.contains(text)));
+            merged.retain(|[key, _]| {
+                let Some(text) = self.text(key) else { return true };
+                let is_int = self.nodes[key.node].tag == Tag::Int;
+                !(overriding.contains(text) || is_int && overriding.contains(scalar::without_leading_zeros(text)))
+            });
         } else {
             let mut seen = HashSet::new();
             merged.retain(|[key, _]| seen.insert(key.node));

@@ -40,6 +40,10 @@ impl Error {
         Self(Box::new(Details { kind, problem: problem.into(), span: None, context: None, first_key: None }))
     }
 
+    pub(crate) fn dump(problem: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Dump, problem)
+    }
+
     pub(crate) fn at(mut self, span: Span) -> Self {
         self.0.span = Some(span);
         self

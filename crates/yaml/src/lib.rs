@@ -1,15 +1,23 @@
 //! YAML 1.1 as Salt loads and dumps it. No I/O happens here.
 //!
 //! Loading goes from libyaml's events to a graph of nodes (`compose`), and from there to values (`construct`).
+//! Dumping picks a tag and text for each scalar (`represent`), and libyaml lays them out.
 
 mod compose;
 mod construct;
+mod dump;
+mod dump_options;
 mod error;
 mod hint;
 mod libyaml;
 mod load;
+mod quote;
+mod represent;
 mod resolve;
 mod scalar;
 
+pub use dump::{dump, serialize, yaml_filter};
+pub use dump_options::{DumpOptions, LineBreak, ScalarStyle};
 pub use error::{Error, ErrorKind};
 pub use load::{Dialect, DuplicateKeys, LoadOptions, load, load_all, load_str};
+pub use quote::{yaml_dquote, yaml_encode, yaml_squote};

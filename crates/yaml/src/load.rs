@@ -24,7 +24,7 @@ pub enum Dialect {
     Serializer,
 }
 
-/// The default is Salt's own loader.
+/// The default is Salt's own loader, as config files and `import_yaml` use it.
 #[derive(Clone, Debug)]
 pub struct LoadOptions {
     /// How deep lists and maps may nest, with aliases expanded.
@@ -33,15 +33,28 @@ pub struct LoadOptions {
     pub max_nodes: usize,
     pub duplicate_keys: DuplicateKeys,
     pub dialect: Dialect,
+    /// Marks each map as ordered, so that a dump keeps its keys as written.
+    pub ordered: bool,
 }
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        Self { max_depth: 200, max_nodes: 5_000_000, duplicate_keys: DuplicateKeys::Refuse, dialect: Dialect::Salt }
+        Self {
+            max_depth: 200,
+            max_nodes: 5_000_000,
+            duplicate_keys: DuplicateKeys::Refuse,
+            dialect: Dialect::Salt,
+            ordered: false,
+        }
     }
 }
 
 impl LoadOptions {
+    /// As the `yaml` renderer loads SLS and pillar files.
+    pub fn renderer() -> Self {
+        Self { ordered: true, ..Self::default() }
+    }
+
     /// As `yaml.safe_load` loads.
     pub fn pyyaml() -> Self {
         Self { duplicate_keys: DuplicateKeys::LastWins, dialect: Dialect::PyYaml, ..Self::default() }

@@ -21,11 +21,17 @@ fn split_sign(text: &str) -> (bool, &str) {
     (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
 }
 
-pub(crate) fn integer(mut text: &str, dialect: Dialect) -> Option<Value> {
-    // Salt drops leading zeros so that a file mode keeps its digits. After a sign they still mean octal.
-    if dialect == Dialect::Salt && text.starts_with('0') && !text.starts_with("0b") && !text.starts_with("0x") {
-        text = Some(text.trim_start_matches('0')).filter(|rest| !rest.is_empty()).unwrap_or("0");
+/// Salt drops leading zeros so that a file mode keeps its digits. After a sign they still mean octal.
+pub(crate) fn without_leading_zeros(text: &str) -> &str {
+    match text.trim_start_matches('0') {
+        _ if text.is_empty() || text.starts_with("0b") || text.starts_with("0x") => text,
+        "" => "0",
+        rest => rest,
     }
+}
+
+pub(crate) fn integer(text: &str, dialect: Dialect) -> Option<Value> {
+    let text = if dialect == Dialect::Salt { without_leading_zeros(text) } else { text };
     if let (b'1'..=b'9', Ok(small)) = (text.bytes().next()?, text.parse::<i64>()) {
         return Some(small.into());
     }

@@ -1,11 +1,14 @@
 //! The safe face of libyaml. All of the crate's `unsafe` is in here.
 #![allow(unsafe_code)]
 
+mod astral;
+mod emitter;
 mod parser;
 
 use std::borrow::Cow;
 use std::ffi::CStr;
 
+pub(crate) use emitter::{Collection, Emitter, Scalar};
 pub(crate) use parser::{Event, Parser, Properties};
 
 /// # Safety

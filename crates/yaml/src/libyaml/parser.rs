@@ -85,7 +85,8 @@ impl<'a> Parser<'a> {
             _ => (ErrorKind::Parser, state.problem_mark.index),
         };
         let point = |index| self.source.span(self.offset(index)..self.offset(index));
-        let mut problem = problem.unwrap_or_default().into_owned();
+        // Salt's libyaml has this spelling, and it is the first line of Salt's error.
+        let mut problem = problem.unwrap_or_default().replace("hexadecimal", "hexdecimal");
         if kind == ErrorKind::Reader {
             problem = format!("unacceptable character #x{:04x}: {problem}", state.problem_value);
         }
