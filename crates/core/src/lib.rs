@@ -9,11 +9,13 @@ pub mod data;
 mod dispatch;
 mod error;
 mod files;
+pub mod logging;
 mod memo;
 pub mod merge;
 mod module;
 pub mod render;
 pub mod state;
+pub mod target;
 pub mod url;
 pub mod version;
 

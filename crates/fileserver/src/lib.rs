@@ -1,1 +1,185 @@
-//! salt:// from local folders.
+//! `salt://` from local folders: Salt's `roots` backend.
+
+mod listing;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rocksalt_core::{Config, Diagnostic, Error, Files, IoContext, Listing, Map, Result, Source, Value};
+use rocksalt_pycompat::{fnmatch, path, re};
+
+/// Stands for every environment that has no entry of its own, and for its name within a path.
+const ANY_ENVIRONMENT: &str = "__env__";
+
+/// Folders by environment. Where several have a file, the first one's counts.
+pub struct Roots {
+    environments: Map,
+    /// Their files are pillar files.
+    secret: bool,
+    follow_links: bool,
+    ignore_links: bool,
+    ignored_globs: Vec<String>,
+    ignored_expressions: Vec<String>,
+    max_text_bytes: usize,
+    /// Serving only some of the files would be a wrong answer.
+    refusal: Option<Error>,
+}
+
+impl Roots {
+    pub fn of_states(config: &Config) -> Self {
+        let other_backend = strings(config, "fileserver_backend").into_iter().find(|backend| backend != "roots");
+        let refusal = other_backend.map(|name| {
+            Error::unsupported(format!("the fileserver backend '{name}'")).at(config.span("fileserver_backend"))
+        });
+        Self { refusal, ..Self::new(config, "file_roots") }
+    }
+
+    pub fn of_pillar(config: &Config) -> Self {
+        Self { secret: true, ..Self::new(config, "pillar_roots") }
+    }
+
+    fn new(config: &Config, key: &str) -> Self {
+        Self {
+            environments: config.get(key).and_then(Value::as_map).cloned().unwrap_or_default(),
+            secret: false,
+            follow_links: config.flag("fileserver_followsymlinks"),
+            ignore_links: config.flag("fileserver_ignoresymlinks"),
+            ignored_globs: strings(config, "file_ignore_glob"),
+            ignored_expressions: strings(config, "file_ignore_regex"),
+            max_text_bytes: config.limits.text_bytes,
+            refusal: None,
+        }
+    }
+
+    fn folders(&self, saltenv: &str) -> Result<Vec<PathBuf>> {
+        if let Some(refusal) = &self.refusal {
+            return Err(refusal.clone());
+        }
+        if let Some(folders) = self.environments.get(saltenv) {
+            return Ok(folders.one_or_many().iter().map(|folder| folder.to_string().into()).collect());
+        }
+        // The name goes into a path, and must not lead out of it.
+        let folders = self.environments.get(ANY_ENVIRONMENT).filter(|_| !saltenv.split('/').any(|part| part == ".."));
+        let folders = folders.map(Value::one_or_many).unwrap_or_default();
+        Ok(folders.iter().map(|folder| folder.to_string().replace(ANY_ENVIRONMENT, saltenv).into()).collect())
+    }
+
+    fn ignores(&self, path: &str) -> Result<bool> {
+        for expression in &self.ignored_expressions {
+            if re::Regex::new(expression)?.search(path)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(self.ignored_globs.iter().any(|glob| fnmatch::matches(path, glob)))
+    }
+}
+
+impl Files for Roots {
+    fn environments(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.environments.keys().map(Value::to_string).collect();
+        names.sort();
+        names
+    }
+
+    fn find(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        let Some(path) = confined(path) else { return Ok(None) };
+        for folder in self.folders(saltenv)? {
+            let file = folder.join(&path);
+            let is_file = match file.metadata() {
+                // A later root must not stand in for a file that this one may have.
+                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return Err(error).on(file),
+                found => found.is_ok_and(|metadata| metadata.is_file()),
+            };
+            if is_file
+                && (self.follow_links || lies_within(&file, &folder))
+                && !self.ignores(&file.to_string_lossy())?
+            {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
+    }
+
+    fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
+        let Some(file) = self.find(saltenv, path)? else { return Ok(None) };
+        let (name, limit) = (file.to_string_lossy(), self.max_text_bytes);
+        let (mut open, mut bytes) = (File::open(&file).on(&file)?, Vec::new());
+        if open.metadata().on(&file)?.len() > limit as u64 {
+            let message = format!("{name} is too large to render: the limit is {limit} bytes");
+            return Err(Diagnostic::error("limit", message).hint("`text_bytes` in `rocksalt_limits` sets it").into());
+        }
+        open.read_to_end(&mut bytes).on(&file)?;
+        let source = |text: String| if self.secret { Source::secret(&*name, text) } else { Source::new(&*name, text) };
+        String::from_utf8(bytes).map(source).map(Some).map_err(|error| {
+            let at = error.utf8_error().valid_up_to();
+            let span = source(String::from_utf8_lossy(error.as_bytes()).into()).span(at..at);
+            Diagnostic::error("encoding", format!("{name} is not UTF-8 text")).at(span).hint("save it as UTF-8").into()
+        })
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        let mut listing = Listing::default();
+        for folder in self.folders(saltenv)? {
+            self.list_folder(&folder, prefix, &mut listing)?;
+        }
+        Ok(listing)
+    }
+}
+
+/// The path in its plainest form, unless it leads out of the root.
+fn confined(path: &str) -> Option<String> {
+    Some(path::normpath(path)).filter(|path| !path.starts_with('/') && path.split('/').next() != Some(".."))
+}
+
+fn lies_within(path: &Path, folder: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| folder.canonicalize().is_ok_and(|folder| path.starts_with(folder)))
+}
+
+fn strings(config: &Config, key: &str) -> Vec<String> {
+    config.get(key).map(Value::one_or_many).unwrap_or_default().iter().map(Value::to_string).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use rocksalt_core::{list, map};
+
+    use super::*;
+
+    fn tree() -> (tempfile::TempDir, Roots) {
+        let top = tempfile::tempdir().unwrap();
+        fs::create_dir_all(top.path().join("base/app/empty")).unwrap();
+        fs::write(top.path().join("base/app/init.sls"), b"a: 1\nb: caf\xe9").unwrap();
+        fs::write(top.path().join("outside"), "").unwrap();
+        std::os::unix::fs::symlink("..", top.path().join("base/app/circle")).unwrap();
+        let roots = map! { "__env__" => list![top.path().join("__env__")] };
+        let roots = Roots::of_states(&map! { "file_roots" => roots, "fileserver_followsymlinks" => true }.into());
+        (top, roots)
+    }
+
+    #[test]
+    fn no_path_or_environment_leads_out_of_the_roots() {
+        let (_top, roots) = tree();
+        assert!(roots.find("base", "app/../app/init.sls").unwrap().is_some());
+        assert_eq!(roots.find("base", "app/../../outside").unwrap(), None);
+        assert_eq!(roots.find("base/..", "outside").unwrap(), None);
+        assert!(roots.list("base", "../").unwrap().files.is_empty());
+    }
+
+    #[test]
+    fn a_listing_survives_a_circle_of_links() {
+        let (_top, roots) = tree();
+        assert_eq!(roots.sls_names("base").unwrap(), ["app"]);
+        assert!(roots.list("base", "app/em").unwrap().empty_dirs.contains("app/empty"));
+    }
+
+    #[test]
+    fn text_that_is_not_utf8_is_refused_with_its_place() {
+        let (_top, roots) = tree();
+        let error = roots.sls("base", "app").unwrap_err();
+        assert!(error.diagnostic().span.as_ref().unwrap().to_string().ends_with("init.sls:2:7"));
+    }
+}

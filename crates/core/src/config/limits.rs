@@ -1,3 +1,9 @@
+use rocksalt_diagnostic::Diagnostic;
+use rocksalt_value::Value;
+
+use super::Config;
+use crate::{FromValue, Result};
+
 /// The stack of every thread that renders. Untouched pages cost nothing.
 pub const STACK_BYTES: usize = 256 << 20;
 
@@ -19,5 +25,33 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self { recursion: 250, nesting: 500, yaml_nodes: 5_000_000, template_steps: 20_000_000, text_bytes: 128 << 20 }
+    }
+}
+
+impl Limits {
+    pub(super) fn configured(config: &Config) -> Result<Self> {
+        const KEY: &str = "rocksalt_limits";
+        let mut limits = Self::default();
+        let invalid = |span| {
+            let hint = "the limits are recursion, nesting, yaml_nodes, template_steps and text_bytes";
+            Diagnostic::error("config", format!("{KEY} takes names of limits, each with a positive number"))
+                .at(span)
+                .hint(hint)
+        };
+        let given = match config.get(KEY) {
+            None | Some(Value::None) => return Ok(limits),
+            Some(given) => given.as_map().ok_or_else(|| invalid(config.span(KEY)))?,
+        };
+        for (name, value, origin) in given.with_origins() {
+            match (name.as_str(), usize::from_value(value).filter(|number| *number > 0)) {
+                (Some("recursion"), Some(number)) => limits.recursion = number,
+                (Some("nesting"), Some(number)) => limits.nesting = number,
+                (Some("yaml_nodes"), Some(number)) => limits.yaml_nodes = number,
+                (Some("template_steps"), Some(number)) => limits.template_steps = number as u64,
+                (Some("text_bytes"), Some(number)) => limits.text_bytes = number,
+                _ => return Err(invalid(origin.map(|origin| origin.key.clone())).into()),
+            }
+        }
+        Ok(limits)
     }
 }

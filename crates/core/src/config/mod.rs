@@ -1,11 +1,15 @@
 //! The minion's settings: Salt's `opts`.
 
 mod limits;
+mod minion;
+mod read;
 
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
 pub use limits::{Limits, STACK_BYTES};
+pub use read::{expand_glob, read_file, with_home};
+use rocksalt_diagnostic::Diagnostic;
 use rocksalt_value::Map;
 
 /// Salt's defaults under the config files and the command line. It derefs to the [`Map`] of them all.
@@ -13,6 +17,8 @@ use rocksalt_value::Map;
 pub struct Config {
     values: Map,
     pub limits: Limits,
+    /// What looked wrong in the files, to be reported once logging is set up.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Config {
@@ -33,7 +39,7 @@ impl Config {
 
 impl From<Map> for Config {
     fn from(values: Map) -> Self {
-        Self { values, limits: Limits::default() }
+        Self { values, ..Self::default() }
     }
 }
 

@@ -1,0 +1,145 @@
+//! Compound targets, and the nodegroups that expand into them.
+
+use std::iter::Peekable;
+
+use rocksalt_value::{Map, Value};
+
+use super::{Kind, Minion};
+use crate::Result;
+
+/// Brackets and `not` within each other.
+const MAX_DEPTH: usize = 100;
+/// Nodegroups that name each other twice over would otherwise double without end.
+const MAX_EXPANSIONS: usize = 10_000;
+const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
+
+pub fn words(expression: &str) -> Vec<String> {
+    expression.split_whitespace().map(String::from).collect()
+}
+
+/// The words that the nodegroup `name` stands for.
+pub fn nodegroup(name: &str, groups: &Map) -> Vec<String> {
+    expand(name, groups, &mut Vec::new(), &mut 0)
+}
+
+fn expand(name: &str, groups: &Map, within: &mut Vec<String>, expansions: &mut usize) -> Vec<String> {
+    *expansions += 1;
+    let runaway = within.len() > MAX_DEPTH || *expansions > MAX_EXPANSIONS;
+    let own = match groups.get(name) {
+        _ if runaway || within.iter().any(|outer| outer == name) => Err("illegal nested"),
+        Some(Value::Str(expression)) => Ok(words(expression)),
+        Some(Value::List(items)) => Ok(items.iter().map(Value::to_string).collect()),
+        _ => Err("unknown"),
+    };
+    let own = own.unwrap_or_else(|fault| {
+        log::error!("Failed nodegroup expansion: {fault} nodegroup \"{name}\"");
+        Vec::new()
+    });
+    let is_name = |word: &String| !OPERATORS.contains(&&**word) && !word.contains('*') && word.get(1..2) != Some("@");
+    if !own.is_empty() && own.iter().all(is_name) {
+        let is_pattern = own.iter().any(|word| word.contains(['(', '[', '{', '\\', '?', '}', ']', ')']));
+        return vec![format!("{}@{}", if is_pattern { 'E' } else { 'L' }, own.join(","))];
+    }
+    let nests = !within.is_empty() || own.iter().any(|word| word.starts_with("N@"));
+    within.push(name.to_owned());
+    let mut all = Vec::new();
+    for word in own {
+        match word.strip_prefix("N@") {
+            Some(inner) => all.extend(expand(inner, groups, within, expansions)),
+            None => all.push(word),
+        }
+    }
+    within.pop();
+    // Salt brackets a group only when groups are nested, which changes how `and` binds around it.
+    if nests && !all.is_empty() { [vec!["(".into()], all, vec![")".into()]].concat() } else { all }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Token {
+    Answer(bool),
+    And,
+    Or,
+    Not,
+    Open,
+    Close,
+}
+
+pub fn matches(words: &[String], minion: &dyn Minion) -> Result<bool> {
+    let expanded = words.iter().flat_map(|word| match word.strip_prefix("N@") {
+        Some(name) => nodegroup(name, &minion.nodegroups()),
+        None => vec![word.clone()],
+    });
+    let mut tokens = Vec::new();
+    for word in expanded {
+        let token = match word.as_str() {
+            "and" => Token::And,
+            "or" => Token::Or,
+            "not" => Token::Not,
+            "(" => Token::Open,
+            ")" => Token::Close,
+            word => match term(word) {
+                Some((kind, delimiter, pattern)) => Token::Answer(super::matches(kind, pattern, delimiter, minion)?),
+                None => {
+                    log::error!("Unrecognized target engine for target expression \"{word}\"");
+                    return Ok(false);
+                }
+            },
+        };
+        // `a not b` is short for `a and not b`.
+        if token == Token::Not && !matches!(tokens.last(), None | Some(Token::And | Token::Or | Token::Open)) {
+            tokens.push(Token::And);
+        }
+        tokens.push(token);
+    }
+    let mut tokens = tokens.into_iter().peekable();
+    Ok(any_of(&mut tokens, 0).filter(|_| tokens.peek().is_none()).unwrap_or_else(|| {
+        log::error!("Invalid compound target: {}", words.join(" "));
+        false
+    }))
+}
+
+/// Takes `G@os:Debian` or `G|@url|a:b` apart. `None` for a kind that only Salt knows.
+fn term(word: &str) -> Option<(Kind, &str, &str)> {
+    let glob = Some((Kind::Glob, ":", word));
+    let Some((head, pattern)) = word.split_once('@').filter(|(_, pattern)| !pattern.is_empty()) else { return glob };
+    let Some((engine, delimiter)) = head.split_at_checked(1) else { return glob };
+    let kind = match (engine, delimiter.chars().count()) {
+        ("G", 0 | 1) => Kind::Grain,
+        ("P", 0 | 1) => Kind::GrainPcre,
+        ("I", 0 | 1) => Kind::Pillar,
+        ("J", 0 | 1) => Kind::PillarPcre,
+        ("L", 0) => Kind::List,
+        ("E", 0) => Kind::Pcre,
+        ("S", 0) => Kind::Ipcidr,
+        ("R" | "T" | "M", 0) => return None,
+        _ => return glob,
+    };
+    Some((kind, if delimiter.is_empty() { ":" } else { delimiter }, pattern))
+}
+
+type Tokens = Peekable<std::vec::IntoIter<Token>>;
+
+fn any_of(tokens: &mut Tokens, depth: usize) -> Option<bool> {
+    let mut answer = all_of(tokens, depth)?;
+    while tokens.next_if_eq(&Token::Or).is_some() {
+        answer |= all_of(tokens, depth)?;
+    }
+    Some(answer)
+}
+
+fn all_of(tokens: &mut Tokens, depth: usize) -> Option<bool> {
+    let mut answer = operand(tokens, depth)?;
+    while tokens.next_if_eq(&Token::And).is_some() {
+        answer &= operand(tokens, depth)?;
+    }
+    Some(answer)
+}
+
+fn operand(tokens: &mut Tokens, depth: usize) -> Option<bool> {
+    match tokens.next().filter(|_| depth < MAX_DEPTH)? {
+        Token::Answer(answer) => Some(answer),
+        Token::Not => operand(tokens, depth + 1).map(|answer| !answer),
+        Token::Open => any_of(tokens, depth + 1).filter(|_| tokens.next() == Some(Token::Close)),
+        Token::And | Token::Or | Token::Close => None,
+    }
+}
