@@ -2,6 +2,7 @@
 
 mod error;
 pub mod fnmatch;
+pub mod ipaddress;
 pub mod json;
 pub mod path;
 pub mod re;
