@@ -42,6 +42,10 @@ impl StateCall<'_> {
     }
 }
 
+/// In [`Dispatch::memo`]: the `runas` of the state that is running, for the commands that name no user.
+#[derive(Default)]
+pub struct RunAs(pub std::cell::RefCell<Option<String>>);
+
 /// What a state returns.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
