@@ -1,7 +1,9 @@
 //! This machine's files, programs and accounts: the boundary to the operating system.
 
 pub mod accounts;
+pub mod environment;
 pub mod files;
+pub mod process;
 mod program;
 
 pub use program::{Finished, Program, which};

@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 use nix::unistd::{AccessFlags, access};
 use rocksalt_core::{Error, IoContext, Result};
 
+use crate::{environment, process};
+
 /// Finds a program on `PATH`, or else in the usual system folders.
 pub fn which(name: &str) -> Option<PathBuf> {
     let runs = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
@@ -15,7 +17,7 @@ pub fn which(name: &str) -> Option<PathBuf> {
         return Some(PathBuf::from(name)).filter(runs);
     }
     let system = ["/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"].map(PathBuf::from);
-    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let search_path = environment::get("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&search_path).filter(|folder| !folder.as_os_str().is_empty());
     folders.chain(system).map(|folder| folder.join(name)).find(runs)
 }
@@ -45,6 +47,7 @@ impl Finished {
 impl Program {
     pub fn new(name: &str) -> Self {
         let mut command = Command::new(which(name).unwrap_or_else(|| name.into()));
+        environment::pass_to(&mut command);
         command.env("LC_ALL", "C").env("LANGUAGE", "C");
         Self { command, input: None }
     }
@@ -75,14 +78,13 @@ impl Program {
 
     /// Waits for the program. Only a failure to start it is an error.
     pub fn run(mut self) -> Result<Finished> {
-        use std::os::unix::process::ExitStatusExt;
         let program = PathBuf::from(self.command.get_program());
         log::debug!("Running {}", program.display());
         let input = self.input.map_or(Ok(Stdio::null()), |input| in_memory(&input).map(Stdio::from)).on(&program)?;
         let child = self.command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().on(&program)?;
         let (pid, output) = (child.id(), child.wait_with_output().on(&program)?);
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
-        let retcode = output.status.code().or(output.status.signal().map(|signal| -signal)).unwrap_or(1);
+        let retcode = process::retcode(output.status);
         Ok(Finished { pid, retcode, stdout: text(&output.stdout), stderr: text(&output.stderr) })
     }
 

@@ -1,0 +1,228 @@
+//! Running an operator's command: as another user, with its own environment, umask and time limit.
+
+use std::io::{self, PipeReader, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::{self, Gid, Pid, Uid};
+
+use crate::accounts::{self, User};
+use crate::environment::Variables;
+
+/// Everything about a process that is yet to start.
+#[derive(Default)]
+pub struct Process {
+    pub program: String,
+    pub arguments: Vec<String>,
+    /// The whole environment: nothing is inherited.
+    pub environment: Variables,
+    /// Entered before the user changes. `None` stays where we are.
+    pub cwd: Option<PathBuf>,
+    pub identity: Option<Identity>,
+    pub umask: Option<u32>,
+    /// `None` shares our standard input.
+    pub stdin: Option<Vec<u8>>,
+    pub stderr_to_stdout: bool,
+    pub timeout: Option<Duration>,
+    /// At the time limit, end only the process itself.
+    pub spare_children: bool,
+}
+
+/// Whom a process runs as.
+#[derive(Clone)]
+pub struct Identity {
+    uid: Uid,
+    gid: Gid,
+    groups: Vec<Gid>,
+}
+
+impl Identity {
+    /// The user with all its groups, and `gid` in place of its primary one.
+    pub fn of(user: &User, gid: Option<Gid>) -> Self {
+        let groups = accounts::group_ids(user).into_iter().map(Gid::from_raw).collect();
+        Self { uid: user.uid, gid: gid.unwrap_or(user.gid), groups }
+    }
+
+    fn assume(&self) -> nix::Result<()> {
+        unistd::setgid(self.gid)?;
+        unistd::setgroups(&self.groups)?;
+        unistd::setuid(self.uid)
+    }
+}
+
+pub struct Ended {
+    pub pid: u32,
+    /// The exit status, or minus the signal. `None` if the time ran out.
+    pub retcode: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Process {
+    /// Waits until the process has ended and its output is closed.
+    pub fn run(self) -> io::Result<Ended> {
+        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
+        let mut child = {
+            // Our ends of the pipes close with this block.
+            let (mut command, to_stderr) = (self.command(), to_stderr);
+            command.stderr(if self.stderr_to_stdout { to_stdout.try_clone()? } else { to_stderr }).stdout(to_stdout);
+            if self.stdin.is_some() {
+                command.stdin(Stdio::piped());
+            }
+            if deadline.is_some() && !self.spare_children {
+                command.process_group(0);
+            }
+            command.spawn()?
+        };
+        if let Some((mut pipe, input)) = child.stdin.take().zip(self.stdin) {
+            // A process is free to leave its input unread.
+            thread::spawn(move || drop(pipe.write_all(&input)));
+        }
+        let mut streams = [Stream::new(stdout), Stream::new(stderr)];
+        let status = if drain(&mut streams, deadline)? { wait(&mut child, deadline)? } else { None };
+        if status.is_none() {
+            end(&mut child, self.spare_children)?;
+        }
+        let [stdout, stderr] = streams.map(|stream| stream.read);
+        Ok(Ended { pid: child.id(), retcode: status.map(retcode), stdout, stderr })
+    }
+
+    /// Leaves the process running, with our input and output, and returns its id.
+    pub fn start(self) -> io::Result<u32> {
+        let mut child = self.command().spawn()?;
+        let pid = child.id();
+        thread::spawn(move || drop(child.wait()));
+        Ok(pid)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).env_clear().envs(&self.environment);
+        if let Some(cwd) = &self.cwd {
+            command.current_dir(cwd);
+        }
+        // Without a hook, the faster `posix_spawn` does the work.
+        if self.identity.is_some() || self.umask.is_some() {
+            prepare_child(&mut command, self.identity.clone(), self.umask.map(Mode::from_bits_truncate));
+        }
+        command
+    }
+}
+
+#[allow(unsafe_code)]
+fn prepare_child(command: &mut Command, identity: Option<Identity>, mask: Option<Mode>) {
+    let prepare = move || {
+        mask.map(umask);
+        Ok(identity.as_ref().map_or(Ok(()), Identity::assume)?)
+    };
+    // SAFETY: between fork and exec, the hook only makes system calls on data that was prepared before.
+    unsafe { command.pre_exec(prepare) };
+}
+
+pub(crate) fn retcode(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| -signal)).unwrap_or(1)
+}
+
+struct Stream {
+    /// `None` once it is closed.
+    pipe: Option<PipeReader>,
+    read: Vec<u8>,
+}
+
+impl Stream {
+    fn new(pipe: PipeReader) -> Self {
+        Self { pipe: Some(pipe), read: Vec::new() }
+    }
+
+    fn read_some(&mut self) -> io::Result<()> {
+        let mut buffer = [0; 1 << 14];
+        match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
+            0 => self.pipe = None,
+            length => self.read.extend_from_slice(&buffer[..length]),
+        }
+        Ok(())
+    }
+}
+
+/// Reads the streams to their ends. False if the deadline came first.
+fn drain(streams: &mut [Stream], deadline: Option<Instant>) -> io::Result<bool> {
+    loop {
+        let pipes = streams.iter().filter_map(|stream| stream.pipe.as_ref());
+        let mut open: Vec<_> = pipes.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if open.is_empty() || left == Some(Duration::ZERO) {
+            return Ok(open.is_empty());
+        }
+        match poll(&mut open, left.map_or(PollTimeout::NONE, |left| left.try_into().unwrap_or(PollTimeout::MAX))) {
+            Err(nix::Error::EINTR) => continue,
+            polled => polled?,
+        };
+        let ready: Vec<bool> = open.iter().map(|pipe| pipe.any().unwrap_or(true)).collect();
+        for (stream, ready) in streams.iter_mut().filter(|stream| stream.pipe.is_some()).zip(ready) {
+            if ready {
+                stream.read_some()?;
+            }
+        }
+    }
+}
+
+fn wait(child: &mut Child, deadline: Option<Instant>) -> io::Result<Option<ExitStatus>> {
+    let Some(deadline) = deadline else { return child.wait().map(Some) };
+    let mut pause = Duration::from_micros(100);
+    loop {
+        let status = child.try_wait()?;
+        if status.is_some() || Instant::now() >= deadline {
+            return Ok(status);
+        }
+        thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(50));
+    }
+}
+
+/// A process that has exited left its children behind on purpose, so they stay.
+fn end(child: &mut Child, spare_children: bool) -> io::Result<()> {
+    if child.try_wait()?.is_none() {
+        if spare_children || killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL).is_err() {
+            child.kill()?;
+        }
+        child.wait()?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str) -> Process {
+        let arguments = vec!["-c".into(), script.into()];
+        Process { program: "/bin/sh".into(), arguments, environment: crate::environment::all(), ..Process::default() }
+    }
+
+    #[test]
+    fn more_than_a_pipe_holds_goes_in_and_out() {
+        let input = vec![b'x'; 1 << 20];
+        let ended = Process { stdin: Some(input.clone()), ..shell("cat; echo late >&2; exit 3") }.run().unwrap();
+        assert_eq!((ended.retcode, ended.stdout, ended.stderr), (Some(3), input, b"late\n".to_vec()));
+    }
+
+    #[test]
+    fn merged_streams_keep_their_order() {
+        let process = Process { stderr_to_stdout: true, umask: Some(0o27), ..shell("echo a; echo b >&2; umask") };
+        assert_eq!(process.run().unwrap().stdout, b"a\nb\n0027\n");
+    }
+
+    #[test]
+    fn the_time_limit_holds_after_the_output_is_closed() {
+        let process = Process { timeout: Some(Duration::from_millis(20)), ..shell("exec sleep 60 >&- 2>&-") };
+        assert_eq!(process.run().unwrap().retcode, None);
+    }
+}
