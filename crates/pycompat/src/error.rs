@@ -22,6 +22,10 @@ impl Error {
     pub fn type_error(message: impl Into<String>) -> Self {
         Self::new("TypeError", message)
     }
+
+    pub fn missing_key(key: &rocksalt_value::Value) -> Self {
+        Self::new("KeyError", key.repr().to_string())
+    }
 }
 
 impl fmt::Display for Error {

@@ -1,15 +1,32 @@
 //! The parts of Python 3.11's standard library that trees depend on. Nothing here knows of Salt.
 
+pub mod base64;
+pub mod codecs;
+mod cursor;
+pub mod difflib;
 mod error;
 pub mod fnmatch;
+mod format;
+pub mod hashlib;
 pub mod ipaddress;
 pub mod json;
+mod literal;
+mod number;
 pub mod path;
+pub mod pprint;
 pub mod re;
 pub mod shlex;
+mod strftime;
 pub mod text;
+pub mod textwrap;
+pub mod url;
+pub mod version;
 
 pub use error::{Error, Result};
+pub use format::{format_value, percent_format, str_format};
+pub use literal::literal_eval;
+pub use number::{float_to_int, parse_float, parse_int, round, round_float};
+pub use strftime::{strftime, strftime_zoned};
 
 /// The largest width, precision or indent accepted, so that a stray number cannot exhaust memory.
 pub const MAX_WIDTH: usize = 1 << 24;

@@ -3,8 +3,8 @@
 //! Making a [`Regex`] only parses the pattern, and is cached. It is compiled when it is first used.
 
 mod bytes;
-mod cursor;
 mod engine;
+mod escapes;
 mod flags;
 mod matches;
 mod parse;

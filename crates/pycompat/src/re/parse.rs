@@ -2,9 +2,9 @@
 
 use rocksalt_value::str_repr;
 
-use super::cursor::{Cursor, control_character};
 use super::tree::{Assertion, Case, GroupKind, Member, Node, Width};
 use super::{Flags, error};
+use crate::cursor::{Cursor, control_character};
 use crate::text::isidentifier;
 use crate::{Error, Result};
 

@@ -2,8 +2,8 @@
 
 use rocksalt_value::str_repr;
 
-use super::cursor::{Cursor, control_character};
 use super::{Match, Regex};
+use crate::cursor::{Cursor, control_character};
 use crate::text::isidentifier;
 use crate::{Error, Result};
 
