@@ -1,8 +1,11 @@
 //! Salt's outputters: data in, text out. No I/O happens here.
 
+mod highstate;
+mod key;
 mod nested;
 mod palette;
 mod plain;
+mod table;
 
 pub use rocksalt_pycompat::Error;
 use rocksalt_pycompat::Result;
@@ -14,7 +17,14 @@ type Outputter = fn(&Value, &Map) -> Result<Option<String>>;
 
 fn find(name: &str) -> Option<Outputter> {
     Some(match name {
+        "highstate" => highstate::format,
         "json" => plain::json,
+        "key" => |data, opts| Ok(key::format(data, opts)),
+        "no_return" => |data, opts| Ok(Some(nested::no_return(data, opts))),
+        "pprint" => plain::pprint,
+        "table" => table::format,
+        "txt" | "text" => |data, _| Ok(Some(plain::txt(data))),
+        "yaml" => plain::yaml,
         "nested" => |data, opts| nested::format(data, opts).map(Some),
         "raw" => |data, _| Ok(Some(data.to_string())),
         _ => return None,

@@ -14,6 +14,22 @@ pub fn format(data: &Value, opts: &Map) -> Result<String> {
     Ok(out)
 }
 
+/// The outputter for minions that did not answer: only maps and text, with the text in red.
+pub fn no_return(data: &Value, opts: &Map) -> String {
+    fn show(out: &mut String, palette: &Palette, data: &Value, indent: usize) {
+        for line in data.as_str().into_iter().flat_map(|text| text.split('\n')) {
+            palette.paint(out, "", Color::Red, format_args!("{:indent$}{line}", ""), "\n");
+        }
+        for (key, value) in data.as_map().into_iter().flat_map(sorted) {
+            palette.paint(out, "", Color::Cyan, format_args!("{:indent$}{key}", ""), ":\n");
+            show(out, palette, value, indent + 4);
+        }
+    }
+    let mut out = String::new();
+    show(&mut out, &Palette::new(opts), data, 0);
+    out
+}
+
 pub struct Outline<'a> {
     pub out: &'a mut String,
     pub palette: &'a Palette,
