@@ -26,7 +26,7 @@ pub use error::{Error, ErrorKind, IoContext, Result};
 pub use files::{Files, Listing};
 pub use memo::Memo;
 pub use module::{Function, Module};
-pub use rocksalt_diagnostic::{Diagnostic, MASK, Source, Span, closest};
+pub use rocksalt_diagnostic::{Diagnostic, MASK, Severity, Source, Span, closest};
 pub use rocksalt_macros::{Args, function};
 pub use rocksalt_value::{List, Map, Origin, Value, list, map};
 pub use state::{Converge, Outcome, Plan, State, StateCall, StateFunction};

@@ -1,20 +1,23 @@
 //! Merging dictionaries as Salt does. A replaced entry stays on record in the new one's origin.
 
-use rocksalt_value::{Map, Value};
+use rocksalt_value::{List, Map, Value};
 
 /// Merges `new` into `base`: dictionaries deeply, and lists by replacement unless `merge_lists`.
 pub fn update(base: &mut Map, new: &Map, merge_lists: bool) {
     for (key, value, origin) in new.with_origins() {
         match (base.get_mut(key), value) {
             (Some(Value::Map(old)), Value::Map(new)) => update(old, new, merge_lists),
-            (Some(Value::List(old)), Value::List(new)) if merge_lists => {
-                let mut added = new.clone();
-                added.retain(|item| !old.contains(item));
-                old.append(&added);
-            }
+            (Some(Value::List(old)), Value::List(new)) if merge_lists => extend(old, new),
             _ => base.override_with(key.clone(), value.clone(), origin.cloned()),
         }
     }
+}
+
+/// Adds the items of `new` that `base` lacks.
+pub fn extend(base: &mut List, new: &List) {
+    let mut added = new.clone();
+    added.retain(|item| !base.contains(item));
+    base.append(&added);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,1 +1,73 @@
-fn main() {}
+//! The one program. It acts as the command whose name it is called by, or that its first word names.
+
+mod call;
+mod console;
+mod link;
+mod logging;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use rocksalt_core::config::STACK_BYTES;
+use rocksalt_core::version;
+
+/// The exit statuses of `sysexits.h` that Salt uses.
+const USAGE_ERROR: u8 = 64;
+const INTERNAL_ERROR: u8 = 70;
+
+/// One of Salt's commands.
+struct Command {
+    salt_name: &'static str,
+    word: &'static str,
+    about: &'static str,
+    run: fn(Vec<String>) -> u8,
+}
+
+const COMMANDS: &[Command] =
+    &[Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main }];
+
+fn main() -> ExitCode {
+    // Templates and data nest deeply, within their limits, and the main thread's stack can't be chosen.
+    let finished =
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(choose_command).map(|thread| thread.join());
+    ExitCode::from(match finished {
+        Ok(status) => status.unwrap_or(INTERNAL_ERROR),
+        Err(error) => {
+            console::err(&format!("rocksalt: could not start: {error}"));
+            INTERNAL_ERROR
+        }
+    })
+}
+
+fn choose_command() -> u8 {
+    let Ok(mut words) = std::env::args_os().map(|word| word.into_string()).collect::<Result<Vec<_>, _>>() else {
+        console::err("rocksalt: error: an argument is not UTF-8 text");
+        return USAGE_ERROR;
+    };
+    let called_as = if words.is_empty() { String::new() } else { words.remove(0) };
+    if let Some(command) = COMMANDS.iter().find(|command| Path::new(&called_as).ends_with(command.salt_name)) {
+        return (command.run)(words);
+    }
+    if let Some(command) = COMMANDS.iter().find(|command| words.first().is_some_and(|word| word == command.word)) {
+        return (command.run)(words.split_off(1));
+    }
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["link", folder] if !folder.starts_with('-') => link::main(folder.as_ref()),
+        ["--version" | "-V"] => console::out(&format!("rocksalt {} (Salt {})", version::ROCKSALT, version::SALT)),
+        ["--help" | "-h" | "help"] | ["link", "--help" | "-h"] => console::out(&usage()),
+        _ => {
+            console::err(&usage());
+            USAGE_ERROR
+        }
+    }
+}
+
+fn usage() -> String {
+    let rows = COMMANDS
+        .iter()
+        .map(|command| format!("  {:10}{}, as {} does\n", command.word, command.about, command.salt_name));
+    let rows: String = rows.collect();
+    format!(
+        "Usage: rocksalt COMMAND [ARGUMENT]...\n\n{rows}  link DIR  Put Salt's command names, and rocksalt's own, in DIR as links"
+    )
+}

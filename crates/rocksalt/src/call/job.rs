@@ -1,0 +1,148 @@
+//! Calling the function, and turning what comes of it into output and an exit status.
+
+use std::fs::OpenOptions;
+use std::io::{IsTerminal, Write};
+
+use rocksalt_core::args::{split_keyword, typed};
+use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Function, IoContext, Map, Result, Value, args, map};
+use rocksalt_runtime::Session;
+
+use super::Options;
+use crate::console;
+
+const NO_SUCH_FUNCTION: u8 = 255;
+/// Salt's status for a pillar that failed, under `--retcode-passthrough`.
+const PILLAR_FAILED: i32 = 5;
+
+struct Return {
+    data: Value,
+    outputter: &'static str,
+    retcode: i32,
+}
+
+pub fn run(session: &Session, options: &Options) -> Result<u8> {
+    let (name, words) = options.words.split_first().map_or(("", &[][..]), |(name, words)| (name, words));
+    if options.grains {
+        return show(session, Return { data: session.grains().into(), outputter: "nested", retcode: 0 });
+    }
+    if options.doc {
+        let docs = documentation(session, name)?;
+        return Ok(console::out(
+            &docs.iter().map(|(name, doc)| format!("{name}:\n{doc}\n")).collect::<Vec<_>>().join("\n"),
+        ));
+    }
+    let function = match session.function(name) {
+        Ok(function) => function,
+        Err(error) => return unavailable(session, name, error),
+    };
+    let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
+    let mut returned = match session.run(name, arguments(session, function, name, words, &jid)) {
+        Ok(data) => Return { retcode: retcode(session, &data), data, outputter: function.outputter },
+        // Where Salt would return what is left of the pillar, and succeed.
+        Err(error) if error.kind() == ErrorKind::Pillar && name.starts_with("pillar.") => {
+            Return { data: map! { "_errors" => error.info() }.into(), outputter: "", retcode: PILLAR_FAILED }
+        }
+        Err(error) => return Ok(failed(session, function, name, error)),
+    };
+    if session.opts().flag("print_metadata") {
+        let Return { data, outputter, retcode } = returned;
+        let mut all = map! { "jid" => jid, "return" => data, "retcode" => retcode };
+        all.extend(Some(("out", outputter)).filter(|_| !outputter.is_empty()));
+        all.update(&map! { "id" => session.opts().id(), "fun" => name, "fun_args" => words.to_vec() });
+        all.extend(session.opts().str("metadata").map(|text| ("metadata", typed(text))));
+        returned = Return { data: all.into(), outputter: "nested", retcode };
+    }
+    show(session, returned)
+}
+
+fn arguments(session: &Session, function: &Function, name: &str, words: &[String], jid: &str) -> Arguments {
+    let mut arguments = Arguments::from_words(words);
+    let unparsed = session.opts().get("no_parse").map(Value::one_or_many).unwrap_or_default();
+    let keywords = words.iter().filter_map(|word| split_keyword(word));
+    arguments.named.extend(keywords.filter(|(key, _)| unparsed.iter().any(|unparsed| unparsed == key)));
+    if function.signature.takes_any_keyword() {
+        let job = map! { "__pub_fun" => name, "__pub_pid" => std::process::id(), "__pub_jid" => jid, "__pub_tgt" => "salt-call" };
+        arguments.named.update(&job);
+    }
+    arguments
+}
+
+/// The function's own status, or else failure if its return says so.
+fn retcode(session: &Session, data: &Value) -> i32 {
+    let denies = |key| data.get(key).is_some_and(|verdict| !verdict.is_truthy());
+    match session.retcode() {
+        0 => i32::from(denies("result") || denies("success")),
+        own => own,
+    }
+}
+
+fn documentation(session: &Session, prefix: &str) -> Result<Map> {
+    Ok(session.call("sys.doc", args![format!("{prefix}*")])?.as_map().cloned().unwrap_or_default())
+}
+
+/// A name that only begins some functions' names gets their documentation.
+fn unavailable(session: &Session, name: &str, error: Error) -> Result<u8> {
+    let mut docs = documentation(session, name).unwrap_or_default();
+    if !docs.is_empty() {
+        docs.insert(name, error.message());
+        return show(session, Return { data: docs.into(), outputter: "nested", retcode: 1 });
+    }
+    let Some(advice) = error.diagnostic().hint.as_ref().or(error.diagnostic().cause.as_ref()) else {
+        console::err(error.message());
+        return Ok(NO_SUCH_FUNCTION);
+    };
+    console::err(&format!("{error}\nhelp: {advice}"));
+    Ok(NO_SUCH_FUNCTION)
+}
+
+/// Prints Salt's line for the error, after whatever more we know of it.
+fn failed(session: &Session, function: &Function, name: &str, error: Error) -> u8 {
+    let known = error.diagnostic();
+    if known.span.is_some() || known.cause.is_some() || known.hint.is_some() {
+        session.report(known.clone());
+    }
+    match error.kind() {
+        ErrorKind::Arguments => {
+            console::err(&format!("\nPassed invalid arguments: {error}.\n\nUsage:"));
+            console::out(&function.signature.documentation());
+        }
+        ErrorKind::Invocation => console::err(error.message()),
+        ErrorKind::Exception(exception) => console::err(&format!("{exception}: {error}")),
+        _ => console::err(&format!("Error running '{name}': {error}{}", details(&error))),
+    }
+    1
+}
+
+fn details(error: &Error) -> String {
+    let shown = Some(error.info()).filter(|info| info.is_truthy() && error.kind() == ErrorKind::Command);
+    let text = shown.and_then(|info| rocksalt_output::format("nested", info, &Map::new()).ok());
+    text.map(|text| format!(" Additional info follows:\n\n{text}")).unwrap_or_default()
+}
+
+fn show(session: &Session, returned: Return) -> Result<u8> {
+    let Return { data, outputter, retcode } = returned;
+    let mut opts = Map::clone(session.opts());
+    let file = opts.str("output_file").map(String::from);
+    let suits_color = opts.get("color").map_or(file.is_none() && std::io::stdout().is_terminal(), Value::is_truthy);
+    let color = opts.flag("force_color") || (suits_color && !opts.flag("no_color"));
+    opts.update(&map! { "color" => color, "_retcode" => retcode });
+    if let Some(unknown) = opts.str("output").filter(|name| !rocksalt_output::exists(name)) {
+        log::error!("Invalid outputter {unknown} specified, fall back to nested");
+    }
+    let data = Value::from(map! { "local" => data });
+    let text = rocksalt_output::format(outputter, &data, &opts)?;
+    std::mem::forget(data);
+    let lost = match file {
+        Some(file) => write_output(&file, &text, opts.flag("output_file_append")).map(|()| 0)?,
+        None if text.is_empty() => 0,
+        None => console::out(&text),
+    };
+    // As a status keeps only its low byte, a failure must not turn into 0 on the way.
+    let passed_through = Some(retcode as u8).filter(|status| *status != 0 && opts.flag("retcode_passthrough"));
+    Ok(passed_through.unwrap_or(u8::from(retcode != 0)).max(lost))
+}
+
+fn write_output(file: &str, text: &str, append: bool) -> Result<()> {
+    let mut open = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(file).on(file)?;
+    if text.is_empty() { Ok(()) } else { writeln!(open, "{text}").on(file) }
+}

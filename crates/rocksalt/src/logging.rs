@@ -1,0 +1,212 @@
+//! The log, on standard error and in the log file, with Salt's levels and Python's formats.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::net::UdpSocket;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::net::UnixDatagram;
+use std::path::Path;
+use std::sync::{OnceLock, RwLock};
+
+use rocksalt_core::logging::Level;
+use rocksalt_core::{Config, Diagnostic, Error, Result, Severity, Value, map};
+
+use crate::console;
+
+static LOGGER: Logger = Logger(RwLock::new(None));
+
+/// Until [`configure`] has run, warnings and errors go to standard error.
+struct Logger(RwLock<Option<Settings>>);
+
+struct Settings {
+    console: Layout,
+    file: Layout,
+    color: bool,
+    destination: String,
+    /// Opened for the first message, since most runs have none.
+    sink: OnceLock<Option<Sink>>,
+}
+
+struct Layout {
+    level: Level,
+    format: String,
+    date_format: String,
+}
+
+pub fn start() {
+    if log::set_logger(&LOGGER).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
+
+pub fn configure(config: &Config) -> Result<()> {
+    let first = |keys: &[&'static str]| keys.iter().find_map(|key| Some((*key, config.str(key)?)));
+    let text = |keys: &[&'static str]| first(keys).map(|(_, text)| text.to_owned()).unwrap_or_default();
+    let level = |keys: &[&'static str]| {
+        let (key, name) = first(keys).unwrap_or(("", "warning"));
+        let unknown = || Error::invocation(format!("'{name}' is not a log level")).at(config.span(key));
+        Level::named(name).ok_or_else(|| unknown().hint(format!("the levels are {}", Level::NAMES.join(", "))))
+    };
+    // So that the log does not break YAML that is read from both streams.
+    let prefix = if config.str("output") == Some("yaml") { "# " } else { "" };
+    let console = Layout {
+        level: level(&["log_level"])?,
+        format: prefix.to_owned() + &text(&["log_fmt_console"]),
+        date_format: text(&["log_datefmt_console", "log_datefmt"]),
+    };
+    let file = Layout {
+        level: level(&["log_level_logfile", "log_level"])?,
+        format: text(&["log_fmt_logfile", "log_fmt_console"]),
+        date_format: text(&["log_datefmt_logfile", "log_datefmt"]),
+    };
+    log::set_max_level(console.level.min(file.level).coarse().to_level_filter());
+    let color = config.flag("force_color") || (console::errors_have_color() && !config.flag("no_color"));
+    let settings = Settings { console, file, color, destination: text(&["log_file"]), sink: OnceLock::new() };
+    if let Ok(mut current) = LOGGER.0.write() {
+        *current = Some(settings);
+    }
+    Ok(())
+}
+
+/// Shows a diagnostic in full, at the level of its severity.
+pub fn diagnostic(diagnostic: &Diagnostic) {
+    let level = if diagnostic.severity == Severity::Error { Level::Error } else { Level::Warning };
+    match LOGGER.0.read().as_deref() {
+        Ok(Some(settings)) => {
+            if level >= settings.console.level {
+                console::err(&diagnostic.report(settings.color));
+            }
+            settings.to_file(&Entry { level, name: "rocksalt", line: 0, message: diagnostic.report(false) });
+        }
+        _ => console::err(&diagnostic.report(console::errors_have_color())),
+    }
+}
+
+struct Entry<'a> {
+    level: Level,
+    name: &'a str,
+    line: u32,
+    message: String,
+}
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        // Libraries trace requests and headers, which may hold secrets.
+        metadata.target().starts_with("rocksalt") || Level::named(metadata.target()).is_some()
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        let (name, line) = (record.module_path().unwrap_or_default(), record.line().unwrap_or(0));
+        let message =
+            record.args().to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
+        let entry = Entry { level: Level::of(record.metadata()), name, line, message };
+        match self.0.read().as_deref() {
+            Ok(Some(settings)) => {
+                if entry.level >= settings.console.level {
+                    console::err(&settings.console.line(&entry));
+                }
+                settings.to_file(&entry);
+            }
+            _ => console::err(&format!("[{:8}] {}", entry.level.name().to_uppercase(), entry.message)),
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+impl Settings {
+    fn to_file(&self, entry: &Entry<'_>) {
+        if entry.level < self.file.level || self.destination.is_empty() {
+            return;
+        }
+        let complain = |error| console::err(&format!("Could not log to {}: {error}", self.destination));
+        if let Some(sink) = self.sink.get_or_init(|| Sink::open(&self.destination).map_err(complain).ok()) {
+            // A full disk must not stop the run that is to clean it up.
+            let _ = sink.write(entry.level, &self.file.line(entry));
+        }
+    }
+}
+
+impl Layout {
+    fn line(&self, entry: &Entry<'_>) -> String {
+        let Entry { level, name, line, message } = entry;
+        let (now, level, process) = (jiff::Zoned::now(), level.name().to_uppercase(), std::process::id());
+        let time = jiff::fmt::strtime::format(&self.date_format, &now).unwrap_or_else(|_| now.datetime().to_string());
+        let mut fields = map! {
+            "asctime" => time, "msecs" => i64::from(now.millisecond()), "created" => now.timestamp().as_duration().as_secs_f64(),
+            "levelname" => &level, "lineno" => *line, "process" => process, "message" => message, "jid" => "",
+            "processName" => "MainProcess", "threadName" => "MainThread", "minion_id" => "",
+        };
+        fields.extend(["name", "module", "filename", "pathname", "funcName"].map(|key| (key, *name)));
+        for style in ["bracket", "color"] {
+            let styled = [
+                ("level", format!("[{level:8}]")),
+                ("name", format!("[{name:17}]")),
+                ("process", format!("[{process:5}]")),
+            ];
+            fields.extend(styled.map(|(field, text)| (format!("{style}{field}"), text)));
+        }
+        fields.insert("colormsg", message);
+        rocksalt_pycompat::percent_format(&self.format, &Value::Map(fields))
+            .unwrap_or_else(|error| format!("[{level:8}] {message} (the log format is invalid: {error})"))
+    }
+}
+
+/// A file, or syslog as `file:///dev/log` or `udp://host:port`, with `/LOG_DAEMON` or the like after it.
+enum Sink {
+    File(File),
+    Local(UnixDatagram, u8),
+    Remote(UdpSocket, u8),
+}
+
+impl Sink {
+    fn open(destination: &str) -> io::Result<Self> {
+        let Some((scheme, address)) = destination.split_once("://") else {
+            if let Some(folder) = Path::new(destination).parent() {
+                DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
+            }
+            return OpenOptions::new().append(true).create(true).mode(0o640).open(destination).map(Self::File);
+        };
+        let (address, facility) = address.rsplit_once("/LOG_").unwrap_or((address, "USER"));
+        let facility = facility_code(facility).ok_or_else(|| io::Error::other("unknown syslog facility"))?;
+        match scheme {
+            "file" => UnixDatagram::unbound()
+                .and_then(|socket| socket.connect(address).map(|()| Self::Local(socket, facility))),
+            "udp" => {
+                let address = if address.contains(':') { address.to_owned() } else { format!("{address}:514") };
+                let socket = UdpSocket::bind(if address.starts_with('[') { "[::]:0" } else { "0.0.0.0:0" })?;
+                socket.connect(address).map(|()| Self::Remote(socket, facility))
+            }
+            _ => Err(io::Error::other("rocksalt logs to a path, to file:// or to udp://")),
+        }
+    }
+
+    fn write(&self, level: Level, line: &str) -> io::Result<()> {
+        let severity = match level {
+            Level::Critical | Level::Quiet => 2,
+            Level::Error => 3,
+            Level::Warning => 4,
+            Level::Info => 6,
+            _ => 7,
+        };
+        let datagram = |facility: &u8| format!("<{}>{line}\0", facility * 8 + severity);
+        match self {
+            Self::File(file) => (&*file).write_all(format!("{line}\n").as_bytes()),
+            Self::Local(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
+            Self::Remote(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
+        }
+    }
+}
+
+/// The numbers of RFC 5424.
+fn facility_code(name: &str) -> Option<u8> {
+    const NAMES: [&str; 12] =
+        ["KERN", "USER", "MAIL", "DAEMON", "AUTH", "SYSLOG", "LPR", "NEWS", "UUCP", "CRON", "AUTHPRIV", "FTP"];
+    match name.strip_prefix("LOCAL") {
+        Some(digit) => digit.parse::<u8>().ok().filter(|digit| *digit < 8).map(|digit| 16 + digit),
+        None => (0..).zip(NAMES).find(|(_, known)| *known == name).map(|(code, _)| code),
+    }
+}

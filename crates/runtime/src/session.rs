@@ -1,0 +1,257 @@
+//! One job's view of the minion: the implementation of `Dispatch`.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rocksalt_core::render::{Render, Rendered};
+use rocksalt_core::{
+    Arguments, Config, Detached, Diagnostic, Dispatch, Error, Files, Function, Map, Memo, Module, Outcome,
+    PillarRequest, Result, Scope, StateCall, StateFunction, Value,
+};
+use rocksalt_fileserver::Roots;
+use rocksalt_grains::Grains;
+
+use crate::{Reporter, extensions, registry};
+
+/// Pillar files that ask for a fresh pillar multiply the work at each level.
+const MAX_NESTED_PILLARS: usize = 3;
+
+#[derive(Clone)]
+pub struct Session {
+    job: Rc<Job>,
+    scope: Rc<ScopeState>,
+    files: Arc<dyn Files>,
+    masks_pillar: bool,
+}
+
+/// What all of a job's scopes share.
+struct Job {
+    reporter: Arc<Reporter>,
+    state_files: Arc<dyn Files>,
+    grains: RefCell<JobGrains>,
+    memo: Memo,
+    retcode: Cell<i32>,
+    /// Calls and renders now within each other.
+    depth: Cell<usize>,
+}
+
+#[derive(Clone)]
+struct JobGrains {
+    loaded: Arc<Grains>,
+    /// Changes made in memory. `None` is a removal.
+    changed: BTreeMap<String, Option<Value>>,
+}
+
+struct ScopeState {
+    opts: Config,
+    pillar: RefCell<Pillar>,
+    memo: Memo,
+    /// How many pillar compilations this scope is within.
+    nested_pillars: usize,
+}
+
+#[derive(Clone)]
+enum Pillar {
+    Uncompiled,
+    /// That of another scope, which may not be compiled yet.
+    Inherited(Session),
+    Compiled(Result<Map>),
+}
+
+impl Session {
+    /// A masterless job.
+    pub fn start(opts: Config, reporter: Arc<Reporter>) -> Result<Self> {
+        let grains = JobGrains { loaded: Arc::new(Grains::load(&opts)?), changed: BTreeMap::new() };
+        let masks_pillar = opts.get("rocksalt_mask_pillar").is_none_or(Value::is_truthy);
+        let session = Self { masks_pillar, ..Self::assemble(opts, Pillar::Uncompiled, grains, reporter) };
+        extensions::check_settings(&session)?;
+        Ok(session)
+    }
+
+    fn assemble(opts: Config, pillar: Pillar, grains: JobGrains, reporter: Arc<Reporter>) -> Self {
+        let files: Arc<dyn Files> = Arc::new(Roots::of_states(&opts));
+        let (memo, retcode, depth) = Default::default();
+        let job = Job { reporter, state_files: Arc::clone(&files), grains: grains.into(), memo, retcode, depth };
+        let scope = ScopeState { opts, pillar: pillar.into(), memo: Memo::default(), nested_pillars: 0 };
+        Self { job: job.into(), scope: scope.into(), files, masks_pillar: false }
+    }
+
+    fn inner(&self, opts: Config, pillar: Pillar, nested_pillars: usize) -> Self {
+        let scope = ScopeState { opts, pillar: pillar.into(), memo: Memo::default(), nested_pillars };
+        Self { scope: scope.into(), masks_pillar: false, ..self.clone() }
+    }
+
+    /// Runs the job's own function, which is the one that the operator named.
+    pub fn run(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        if function.starts_with("state.") {
+            extensions::warn_of_python(self);
+        }
+        self.call(function, arguments)
+    }
+
+    /// Counts a level of the calls that go in circles, which must not exhaust the stack.
+    fn nested<T>(&self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (depth, limit) = (self.job.depth.get(), self.opts().limits.recursion);
+        if depth >= limit {
+            let error = Error::exception("RecursionError", format!("maximum recursion depth exceeded in {what}"));
+            return Err(error.hint(format!("the limit is {limit}: `recursion` in `rocksalt_limits` sets it")));
+        }
+        self.job.depth.set(depth + 1);
+        let result = work();
+        self.job.depth.set(depth);
+        result
+    }
+
+    /// `visible` is what the pillar files themselves see as `pillar`.
+    fn compile(&self, request: PillarRequest, visible: Pillar) -> Result<Map> {
+        if self.scope.nested_pillars >= MAX_NESTED_PILLARS {
+            return Err(Error::exception(
+                "RecursionError",
+                "a pillar file asks for the pillar to be compiled, without end",
+            ));
+        }
+        let mut opts = self.opts().clone();
+        let from_saltenv = request.saltenv.clone().filter(|_| opts.flag("pillarenv_from_saltenv"));
+        for (key, name) in [("saltenv", request.saltenv), ("pillarenv", request.pillarenv.or(from_saltenv))] {
+            opts.extend(name.map(|name| (key, name)));
+        }
+        let files = Arc::new(Roots::of_pillar(&opts));
+        let compiling = Self { files, ..self.inner(opts, visible, self.scope.nested_pillars + 1) };
+        // A command that fails in a pillar template is not the job's failure.
+        let retcode = self.retcode();
+        let pillar = rocksalt_pillar::compile(&compiling, &request.overrides);
+        self.set_retcode(retcode);
+        pillar
+    }
+}
+
+impl Dispatch for Session {
+    fn function(&self, name: &str) -> Result<&'static Function> {
+        registry::find(self, name)
+    }
+
+    fn state_function(&self, name: &str) -> Result<&'static StateFunction> {
+        registry::find(self, name)
+    }
+
+    fn modules(&self) -> Vec<&'static Module> {
+        registry::modules().collect()
+    }
+
+    fn call(&self, name: &str, arguments: Arguments) -> Result<Value> {
+        let function = self.function(name)?;
+        // Also for a call from a pillar file, `salt://` is the state tree.
+        let caller = Self { files: Arc::clone(&self.job.state_files), ..self.clone() };
+        self.nested(name, || function.call(&caller, &arguments))
+    }
+
+    fn call_state(&self, name: &str, call: &StateCall<'_>) -> Result<Outcome> {
+        let function = self.state_function(name)?;
+        self.nested(name, || (function.run)(call))
+    }
+
+    fn render(&self, request: Render<'_>) -> Result<Rendered> {
+        let renderer = Self { masks_pillar: false, ..self.clone() };
+        self.nested("a template", || rocksalt_render::render(&renderer, request))
+    }
+
+    fn opts(&self) -> &Config {
+        &self.scope.opts
+    }
+
+    fn grain(&self, name: &str) -> Option<Value> {
+        let grains = self.job.grains.borrow();
+        grains.changed.get(name).cloned().unwrap_or_else(|| grains.loaded.get(name))
+    }
+
+    fn grains(&self) -> Map {
+        let grains = self.job.grains.borrow();
+        let mut all = grains.loaded.all();
+        for (name, value) in &grains.changed {
+            match value {
+                Some(value) => all.insert(name, value),
+                None => all.remove(name),
+            };
+        }
+        all
+    }
+
+    fn set_grain(&self, name: &str, value: Option<Value>) {
+        self.job.grains.borrow_mut().changed.insert(name.to_owned(), value);
+    }
+
+    fn refresh_grains(&self) -> Result<()> {
+        let loaded = Arc::new(Grains::load(self.opts())?);
+        self.job.grains.replace(JobGrains { loaded, changed: BTreeMap::new() });
+        Ok(())
+    }
+
+    fn pillar(&self) -> Result<Map> {
+        let known = self.scope.pillar.borrow().clone();
+        let pillar = match known {
+            Pillar::Compiled(pillar) => return pillar,
+            Pillar::Inherited(outer) => outer.pillar(),
+            Pillar::Uncompiled => {
+                let request =
+                    PillarRequest { saltenv: self.opts().str("saltenv").map(String::from), ..Default::default() };
+                let configured = self.opts().get("pillar").and_then(Value::as_map).cloned().unwrap_or_default();
+                self.compile(request, Pillar::Compiled(Ok(configured)))
+            }
+        };
+        self.scope.pillar.replace(Pillar::Compiled(pillar.clone()));
+        pillar
+    }
+
+    fn set_pillar(&self, pillar: Map) {
+        self.scope.pillar.replace(Pillar::Compiled(Ok(pillar)));
+    }
+
+    fn compile_pillar(&self, request: PillarRequest) -> Result<Map> {
+        self.compile(request, Pillar::Inherited(self.clone()))
+    }
+
+    fn masks_pillar(&self) -> bool {
+        self.masks_pillar
+    }
+
+    fn files(&self) -> &dyn Files {
+        &*self.files
+    }
+
+    fn memo(&self) -> &Memo {
+        &self.job.memo
+    }
+
+    fn scope_memo(&self) -> &Memo {
+        &self.scope.memo
+    }
+
+    fn report(&self, diagnostic: Diagnostic) {
+        self.job.reporter.report(&diagnostic);
+    }
+
+    fn retcode(&self) -> i32 {
+        self.job.retcode.get()
+    }
+
+    fn set_retcode(&self, retcode: i32) {
+        self.job.retcode.set(retcode);
+    }
+
+    fn scoped(&self, scope: Scope) -> Rc<dyn Dispatch> {
+        let pillar = scope.pillar.map_or_else(|| Pillar::Inherited(self.clone()), |own| Pillar::Compiled(Ok(own)));
+        Rc::new(self.inner(scope.opts.unwrap_or_else(|| self.opts().clone()), pillar, self.scope.nested_pillars))
+    }
+
+    fn detach(&self) -> Detached {
+        let (opts, pillar, depth) = (self.opts().clone(), self.pillar(), self.job.depth.get());
+        let (grains, reporter) = (self.job.grains.borrow().clone(), Arc::clone(&self.job.reporter));
+        Box::new(move || {
+            let session = Self::assemble(opts, Pillar::Compiled(pillar), grains, reporter);
+            session.job.depth.set(depth);
+            Rc::new(session)
+        })
+    }
+}
