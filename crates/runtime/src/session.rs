@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use rocksalt_core::merge::Strategy;
 use rocksalt_core::render::{Render, Rendered};
 use rocksalt_core::{
     Arguments, Config, Detached, Diagnostic, Dispatch, Error, Files, Function, Map, Memo, Module, Outcome,
@@ -102,6 +103,14 @@ impl Session {
         let result = work();
         self.job.depth.set(depth);
         result
+    }
+
+    fn has_pillar(&self) -> bool {
+        match &*self.scope.pillar.borrow() {
+            Pillar::Uncompiled => false,
+            Pillar::Inherited(outer) => outer.has_pillar(),
+            Pillar::Compiled(_) => true,
+        }
     }
 
     /// `visible` is what the pillar files themselves see as `pillar`.
@@ -209,7 +218,18 @@ impl Dispatch for Session {
     }
 
     fn compile_pillar(&self, request: PillarRequest) -> Result<Map> {
-        self.compile(request, Pillar::Inherited(self.clone()))
+        let same_environment =
+            request.pillarenv.as_deref().is_none_or(|name| self.opts().str("pillarenv") == Some(name));
+        let fresh = self.compile(request, Pillar::Inherited(self.clone()))?;
+        // Without a master, Salt puts a fresh pillar over the one that it has. Where the fresh one came
+        // from the same files and did not read the other, that adds nothing, and is not worth compiling.
+        if same_environment && !self.has_pillar() {
+            return Ok(fresh);
+        }
+        let mut pillar = self.pillar()?;
+        let strategy = Strategy::named(self.opts().str("pillar_source_merging_strategy").unwrap_or("smart"));
+        strategy.merge(&mut pillar, &fresh, self.opts().flag("pillar_merge_lists"));
+        Ok(pillar)
     }
 
     fn masks_pillar(&self) -> bool {
