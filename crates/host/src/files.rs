@@ -14,6 +14,8 @@ use rocksalt_core::{IoContext, Result};
 use tempfile::NamedTempFile;
 use xattr::FileExt;
 
+pub(crate) const KERNEL_LINK_LIMIT: usize = 40;
+
 /// One open folder on each file system that has changes to flush, by device.
 static UNFLUSHED: Mutex<BTreeMap<u64, (PathBuf, File)>> = Mutex::new(BTreeMap::new());
 
@@ -125,7 +127,6 @@ pub fn write(path: &Path, content: &[u8], access: Access) -> Result<()> {
 
 /// Where the link at `path` leads in the end, even if nothing is there yet.
 pub fn follow_links(path: &Path) -> PathBuf {
-    const KERNEL_LINK_LIMIT: usize = 40;
     let mut path = path.to_owned();
     for _ in 0..KERNEL_LINK_LIMIT {
         let Ok(target) = fs::read_link(&path) else { break };

@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod environment;
 pub mod files;
+pub mod paths;
 pub mod process;
 mod program;
 
