@@ -1,0 +1,110 @@
+//! What a file is to hold.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rocksalt_core::{IoContext, Result, Source};
+
+/// A file is never read whole, unless it is to be shown in a diff.
+#[derive(Clone)]
+pub enum Content {
+    Bytes(Vec<u8>),
+    Rendered(Arc<Source>),
+    File(PathBuf),
+}
+
+impl Content {
+    pub const EMPTY: Self = Self::Bytes(Vec::new());
+
+    fn held(&self) -> Result<&[u8], &Path> {
+        match self {
+            Self::Bytes(bytes) => Ok(bytes),
+            Self::Rendered(source) => Ok(source.text().as_bytes()),
+            Self::File(path) => Err(path),
+        }
+    }
+
+    /// Up to `limit` bytes from the start.
+    pub fn head(&self, limit: usize) -> Result<Cow<'_, [u8]>> {
+        self.held().map(|bytes| bytes[..bytes.len().min(limit)].into()).or_else(|path| {
+            let mut bytes = Vec::new();
+            File::open(path).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).on(path)?;
+            Ok(bytes.into())
+        })
+    }
+
+    /// Whether the file at `path`, which has `length` bytes, holds just this.
+    pub fn is_in(&self, path: &Path, length: u64) -> Result<bool> {
+        match self.held() {
+            Ok(bytes) if bytes.len() as u64 != length => Ok(false),
+            Ok(bytes) => File::open(path).and_then(|file| same_bytes(bytes, buffered(file, length))).on(path),
+            Err(source) => {
+                // The files of /proc claim to be empty.
+                let claimed = fs::metadata(source).on(source)?.len();
+                if claimed != length && claimed != 0 {
+                    return Ok(false);
+                }
+                let (ours, theirs) = (File::open(source).on(source)?, File::open(path).on(path)?);
+                same_bytes(buffered(ours, length), buffered(theirs, length)).on(path)
+            }
+        }
+    }
+
+    /// Writes it to `file`, which errors call `path`.
+    pub fn write_to(&self, file: &mut File, path: &Path) -> Result<()> {
+        match self.held() {
+            Ok(bytes) => file.write_all(bytes).on(path),
+            Err(source) => io::copy(&mut File::open(source).on(source)?, file).map(drop).on(path),
+        }
+    }
+
+    /// Whether the first `sample` bytes hold a NUL, or too much else that is not text.
+    pub fn looks_binary(&self, sample: usize) -> Result<bool> {
+        let bytes = self.head(sample)?;
+        let is_utf8 = std::str::from_utf8(&bytes).err().is_none_or(|error| error.error_len().is_none());
+        let is_text = |byte: u8| matches!(byte, 32..127 | 8 | b'\t' | b'\n' | 12 | b'\r') || is_utf8 && byte >= 128;
+        Ok(bytes.contains(&0) || bytes.iter().filter(|&&byte| !is_text(byte)).count() * 10 > bytes.len() * 3)
+    }
+}
+
+fn buffered(file: File, length: u64) -> BufReader<File> {
+    BufReader::with_capacity(length.clamp(512, 1 << 17) as usize, file)
+}
+
+fn same_bytes(mut ours: impl BufRead, mut theirs: impl BufRead) -> io::Result<bool> {
+    loop {
+        let (left, right) = (ours.fill_buf()?, theirs.fill_buf()?);
+        let common = left.len().min(right.len());
+        if common == 0 || left[..common] != right[..common] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        ours.consume(common);
+        theirs.consume(common);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_difference_in_the_last_of_many_bytes_is_seen() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, mut bytes) = (folder.path().join("file"), vec![b'a'; 300_000]);
+        fs::write(&path, &bytes).unwrap();
+        assert!(Content::Bytes(bytes.clone()).is_in(&path, 300_000).unwrap());
+        assert!(Content::File(path.clone()).is_in(&path, 300_000).unwrap());
+        bytes[299_999] = b'b';
+        assert!(!Content::Bytes(bytes).is_in(&path, 300_000).unwrap());
+    }
+
+    #[test]
+    fn text_cut_within_a_character_is_still_text() {
+        assert!(!Content::Bytes("ééé".into()).looks_binary(5).unwrap());
+        assert!(Content::Bytes(b"\xe9\xe9\xe9a".into()).looks_binary(5).unwrap());
+        assert!(Content::Bytes(b"text\0".into()).looks_binary(5).unwrap());
+    }
+}
