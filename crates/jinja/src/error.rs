@@ -81,6 +81,12 @@ impl From<Box<Diagnostic>> for Error {
     }
 }
 
+impl From<rocksalt_pycompat::Error> for Error {
+    fn from(error: rocksalt_pycompat::Error) -> Self {
+        Self::new(if error.kind == "TypeError" { code::TYPE } else { code::VALUE }, error.message)
+    }
+}
+
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
         *error.0

@@ -5,12 +5,15 @@
 //! on mutable [`Object`]s, which are thawed from immutable values and frozen back to them.
 
 mod args;
+mod ast;
+mod builtins;
 mod environment;
 mod error;
 mod eval;
 pub mod limits;
 mod object;
-mod syntax;
+mod parse;
+mod python;
 mod template;
 
 pub use args::Args;
@@ -19,5 +22,5 @@ pub use error::{Error, Result, code};
 pub use eval::State;
 pub use limits::Limits;
 pub use object::{Captured, Dict, HostObject, Identities, Item, Iter, LazyEntries, List, Object, Shared, Undefined};
-pub use syntax::{Syntax, Tag};
+pub use parse::{Syntax, Tag};
 pub use template::{Rendered, Template};

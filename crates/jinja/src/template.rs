@@ -1,14 +1,21 @@
 //! A parsed template, and what rendering it gives.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rocksalt_diagnostic::{Source, SourceMap};
 
-use crate::{Environment, Error, Result, Syntax, limits};
+use crate::ast::{Name, Requirement, Routine};
+use crate::{Environment, Result, State, Syntax, limits, parse};
 
 /// A parsed template. Threads can share it.
 pub struct Template {
-    source: Arc<Source>,
+    pub(crate) source: Arc<Source>,
+    pub(crate) root: Routine,
+    pub(crate) blocks: Vec<(Name, Routine)>,
+    pub(crate) requirements: Vec<Requirement>,
+    pub(crate) newline: Cow<'static, str>,
 }
 
 /// A template's output. Hosts may append to `text` before they make a source of it.
@@ -28,9 +35,9 @@ impl Template {
         Self::parse_without(source, 0..0, syntax)
     }
 
-    /// Parses as if the whole lines in `skipped`, such as a line of options, were not there.
-    pub fn parse_without(source: Arc<Source>, _skipped: std::ops::Range<usize>, _syntax: &Syntax) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { source }))
+    /// Parses as if the bytes in `skipped`, such as a line of options, were not there.
+    pub fn parse_without(source: Arc<Source>, skipped: Range<usize>, syntax: &Syntax) -> Result<Arc<Self>> {
+        parse::parse(&source, skipped, syntax).map(Arc::new)
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -38,6 +45,6 @@ impl Template {
     }
 
     pub fn render(self: &Arc<Self>, environment: &dyn Environment) -> Result<Rendered> {
-        limits::enforce(environment.limits(), || Err(Error::runtime("templates cannot be run yet")))
+        limits::enforce(environment.limits(), || State::new(environment).render(self))
     }
 }

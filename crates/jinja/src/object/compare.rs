@@ -69,6 +69,7 @@ impl Object {
                 return Ok(small.keys().iter().all(|key| large.contains(key)).then(|| left.len().cmp(&right.len())));
             }
             (Self::Undefined(undefined), _) | (_, Self::Undefined(undefined)) => return Err(undefined.error()),
+            (Self::Host(object), _) if object.order(other).is_some() => return Ok(object.order(other)),
             _ => {}
         }
         if let (Some(left), Some(right)) = (self.to_scalar(), other.to_scalar()) {

@@ -224,3 +224,11 @@ impl Dict {
         Ok(self.whole().map.clone())
     }
 }
+
+impl<K: Into<Value>> FromIterator<(K, Object)> for Dict {
+    fn from_iter<I: IntoIterator<Item = (K, Object)>>(entries: I) -> Self {
+        let dict = Self::new();
+        entries.into_iter().for_each(|(key, value)| dict.insert(key, value));
+        dict
+    }
+}

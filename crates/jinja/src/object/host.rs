@@ -1,6 +1,7 @@
 //! Objects whose behaviour is written in Rust.
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use rocksalt_value::Value;
@@ -57,6 +58,11 @@ pub trait HostObject: Any {
     /// `object == other`, for two objects that are not one and the same.
     fn equals(&self, _other: &Object) -> Result<bool> {
         Ok(false)
+    }
+
+    /// For `<` and its kin.
+    fn order(&self, _other: &Object) -> Option<Ordering> {
+        None
     }
 
     fn is_truthy(&self) -> bool {

@@ -31,6 +31,21 @@ impl Object {
         items.ok_or_else(|| self.misused("object is not iterable"))
     }
 
+    /// The items, of which there must be exactly `count`.
+    pub(crate) fn unpack(&self, count: usize) -> Result<Vec<Object>> {
+        self.check_defined()?;
+        let complaint = |_| Error::wrong_type(format!("cannot unpack non-iterable {} object", self.type_name()));
+        let items = match self.as_list() {
+            Some(list) if list.len() == count => list.to_vec(),
+            _ => self.iterate().map_err(complaint)?.take(count + 1).collect::<Result<_>>()?,
+        };
+        match items.len() {
+            got if got == count => Ok(items),
+            got if got > count => Err(Error::wrong_value(format!("too many values to unpack (expected {count})"))),
+            got => Err(Error::wrong_value(format!("not enough values to unpack (expected {count}, got {got})"))),
+        }
+    }
+
     /// Python's `list()`.
     pub fn to_vec(&self) -> Result<Vec<Object>> {
         if let Some(list) = self.as_list() {

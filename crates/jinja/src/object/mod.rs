@@ -25,7 +25,7 @@ use rocksalt_value::{BigInt, Date, DateTime, Value};
 pub(crate) use tracking::dispose;
 pub use undefined::Undefined;
 
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// A clone is another name for the same object. Read text with [`Object::as_str`], as three variants hold it.
 #[derive(Clone, Default)]
@@ -73,6 +73,12 @@ impl Object {
     /// An iterator: it is always true, has no length, and gives each item once.
     pub fn iterator(type_name: &'static str, items: impl IntoIterator<Item = Result<Object>>) -> Self {
         Self::host(iter::OneShot::new(type_name, items))
+    }
+
+    /// A string that a template has built, within the limits.
+    pub fn text(text: String) -> Result<Self> {
+        limits::reserve_text(text.len())?;
+        Ok(Self::Str(text.into()))
     }
 
     pub fn list(items: impl IntoIterator<Item = impl Into<Object>>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rocksalt_diagnostic::closest;
+use rocksalt_diagnostic::{Span, closest};
 use rocksalt_value::{Value, str_repr};
 
 use crate::{Error, Object, code};
@@ -16,6 +16,8 @@ pub struct Undefined {
 
 enum Missing {
     Variable(Arc<str>),
+    /// The `else` of an inline `if`.
+    Else(Span),
     /// The owner is kept only if it is a dict, for hints.
     Member {
         type_name: &'static str,
@@ -38,14 +40,19 @@ impl Undefined {
         Self { missing, strict }
     }
 
+    /// The value of `a if b` when `b` is false, which is never strict.
+    pub(crate) fn no_else(span: Span) -> Self {
+        Self { missing: Missing::Else(span), strict: false }
+    }
+
     /// One that fails with this message.
     pub fn explained(message: impl Into<String>, strict: bool) -> Self {
         Self { missing: Missing::Explained { code: code::UNDEFINED, message: message.into() }, strict }
     }
 
     /// Stands for an attribute that the sandbox hides.
-    pub(crate) fn forbidden(owner: &Object, name: &str, strict: bool) -> Self {
-        let message = format!("access to attribute {} of '{}' object is unsafe.", str_repr(name), owner.type_name());
+    pub(crate) fn forbidden(type_name: &str, name: &str, strict: bool) -> Self {
+        let message = format!("access to attribute {} of '{type_name}' object is unsafe.", str_repr(name));
         Self { missing: Missing::Explained { code: code::RUNTIME, message }, strict }
     }
 
@@ -56,6 +63,10 @@ impl Undefined {
     pub fn message(&self) -> String {
         match &self.missing {
             Missing::Variable(name) => format!("{} is undefined", str_repr(name)),
+            Missing::Else(span) => format!(
+                "the inline if-expression on line {} evaluated to false and no else section was defined.",
+                span.own_place().line
+            ),
             Missing::Explained { message, .. } => message.clone(),
             Missing::Member { type_name, key, .. } => {
                 let owner = match *type_name {

@@ -1,0 +1,57 @@
+//! Collects text, and where each piece of it came from.
+
+use std::rc::Rc;
+
+use rocksalt_diagnostic::{PieceKind, SourceMap, Span};
+
+use crate::{Captured, Object, Rendered, Result, limits};
+
+/// A map takes 32 bytes a piece. Past this size, the rest of the output counts as one computed piece.
+const MOST_PIECES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Output {
+    text: String,
+    map: SourceMap,
+    /// After `{% extends %}`, a template's own text and `{{ }}` are skipped.
+    pub muted: bool,
+}
+
+impl Output {
+    fn mark(&mut self, start: usize, kind: PieceKind, from: impl FnOnce() -> Span) -> Result<()> {
+        let pieces = self.map.pieces().len();
+        if start < self.text.len() && pieces <= MOST_PIECES {
+            self.map.push(start, if pieces == MOST_PIECES { PieceKind::Computed } else { kind }, from());
+        }
+        limits::check_text(self.text.len())
+    }
+
+    pub fn literal(&mut self, text: &str, from: impl FnOnce() -> Span) -> Result<()> {
+        let start = self.text.len();
+        self.text.push_str(text);
+        self.mark(start, PieceKind::Literal, from)
+    }
+
+    /// Writes Python's `str()` of a value. Captured output brings its own map.
+    pub fn value(&mut self, value: &Object, from: impl FnOnce() -> Span) -> Result<()> {
+        let start = self.text.len();
+        value.write_text(&mut self.text)?;
+        limits::spend((self.text.len() - start) / 256)?;
+        match value {
+            Object::Captured(captured) if self.map.pieces().len() + captured.map.pieces().len() < MOST_PIECES => {
+                self.map.append(start, &captured.map);
+                limits::spend(captured.map.pieces().len() / 8)
+            }
+            _ => self.mark(start, PieceKind::Computed, from),
+        }
+    }
+
+    pub fn into_object(self, is_markup: bool) -> Result<Object> {
+        limits::reserve_text(self.text.len())?;
+        Ok(Object::Captured(Rc::new(Captured { text: self.text.into(), map: self.map, is_markup })))
+    }
+
+    pub fn finish(self) -> Rendered {
+        Rendered { text: self.text, map: self.map }
+    }
+}
