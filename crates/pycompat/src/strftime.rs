@@ -9,7 +9,10 @@ use rocksalt_value::DateTime;
 pub fn strftime(format: &str, moment: DateTime) -> String {
     expand(format, |letter| match letter {
         'z' | 'Z' => None,
-        's' => moment.to_zoned(TimeZone::system()).ok().map(|local| BrokenDownTime::from(&local)),
+        's' => {
+            let whole_second = moment.with().subsec_nanosecond(0).build().ok()?;
+            Some(BrokenDownTime::from(&whole_second.to_zoned(TimeZone::system()).ok()?))
+        }
         _ => Some(moment.into()),
     })
 }

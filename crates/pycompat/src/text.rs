@@ -155,9 +155,13 @@ pub fn capitalize(text: &str) -> String {
 
 pub fn swapcase(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
+    let lowered = text.to_lowercase();
+    let mut lowered = lowered.as_str();
     for character in text.chars() {
+        let lower;
+        (lower, lowered) = lowered.split_at(character.to_lowercase().map(char::len_utf8).sum());
         match character {
-            _ if character.is_uppercase() => out.extend(character.to_lowercase()),
+            _ if character.is_uppercase() => out.push_str(lower),
             _ if character.is_lowercase() => out.extend(character.to_uppercase()),
             _ => out.push(character),
         }

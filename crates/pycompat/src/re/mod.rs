@@ -96,6 +96,7 @@ impl Regex {
         let purpose = Purpose {
             search,
             ascii_text: self.0.has_category && text.is_ascii(),
+            empty_text: self.0.has_category && text.is_empty(),
             newlines: if self.0.has_dollar { Newlines::of(text) } else { Newlines::NotLast },
         };
         let mut engines = self.0.engines.lock().unwrap_or_else(PoisonError::into_inner);

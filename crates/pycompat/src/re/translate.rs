@@ -36,6 +36,7 @@ impl Newlines {
 pub(super) struct Purpose {
     pub search: Search,
     pub ascii_text: bool,
+    pub empty_text: bool,
     pub newlines: Newlines,
 }
 
@@ -94,7 +95,8 @@ impl Translation {
             Node::BackReference { group, .. } => self.push(&format!(r"(?i:\{group})")),
             Node::Conditional { group, yes, no } => {
                 self.between(&format!("(?({group})(?:"), yes, ")");
-                self.between("|(?:", no, "))");
+                // fancy-regex takes two empty branches for an assertion, so this one ends in a padded nothing.
+                self.between("|(?:", no, ")a{0})");
             }
         }
     }
@@ -163,6 +165,8 @@ impl Translation {
             (Assertion::End, _) | (Assertion::Dollar, Newlines::NotLast) => self.push(r"\z"),
             (Assertion::LineEnd, _) | (Assertion::Dollar, Newlines::OnlyLast) => self.push("(?m:$)"),
             (Assertion::Dollar, Newlines::LastAndOthers) => self.push(r"(?=\n?\z)"),
+            // In Python, not even `\B` matches in an empty text.
+            (Assertion::WordBoundary { .. }, _) if self.purpose.empty_text => self.push(r"\b"),
             (Assertion::WordBoundary { negated, ascii }, _) => {
                 let plain = if negated { r"\B" } else { r"\b" };
                 if !self.backtracks && (ascii || ascii_text) {
