@@ -137,7 +137,7 @@ impl Report<'_> {
 
     fn changes(&self, state: &State<'_>, level: usize) -> Option<Section> {
         let changes = state.changes;
-        if matches!(state.fields.str("name"), Some("state.orch" | "state.orchestrate" | "state.sls")) {
+        if state.is_orchestration() {
             let margin = MARGIN.repeat(level);
             let report = self.hosts(changes, level + 1)?.replace('\n', &format!("\n{margin}"));
             return Some(Section { text: format!("{margin}\n{margin}{report}"), changed: true });

@@ -50,6 +50,11 @@ impl<'a> State<'a> {
         }
     }
 
+    /// Whether its changes are the return of another run.
+    pub fn is_orchestration(&self) -> bool {
+        matches!(self.fields.str("name"), Some("state.orch" | "state.orchestrate" | "state.sls"))
+    }
+
     fn verdict(&self) -> &'static str {
         match self.result {
             Value::Bool(false) => "Failed",

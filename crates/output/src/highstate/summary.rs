@@ -32,7 +32,8 @@ impl Summary {
             _ => {}
         }
         if changed {
-            let merged = state.changes.get(compress::MERGED_CHANGES).and_then(Value::as_map).filter(|_| size > 1);
+            let merged = state.changes.get(compress::MERGED_CHANGES).and_then(Value::as_map);
+            let merged = merged.filter(|_| size > 1 && !state.is_orchestration());
             self.changed += merged.map_or(1, |merged| merged.len().max(1));
         }
         let duration = match state.fields.get("duration") {

@@ -329,6 +329,9 @@ impl Parser<'_> {
         if group == 0 {
             return Err(self.cursor.error("bad group number", at));
         }
+        if matches!(self.groups.get(group), Some(None)) {
+            return Err(self.cursor.error("a condition on the group that holds it is not supported", at));
+        }
         self.enclosed(open, |parser| {
             let yes = Box::new(parser.sequence(false)?);
             parser.cursor.eat("|");

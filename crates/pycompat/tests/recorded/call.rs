@@ -78,7 +78,8 @@ fn string(method: &str, args: &Args<'_>) -> Result<Value> {
         "zfill" => text::zfill(text, args.count(1))?.into(),
         "expandtabs" => text::expandtabs(text, args.count(1))?.into(),
         "tests" => {
-            let tests = [isalnum, isalpha, isdecimal, isdigit, isidentifier, islower, isnumeric, isspace, istitle, isupper];
+            let tests =
+                [isalnum, isalpha, isdecimal, isdigit, isidentifier, islower, isnumeric, isspace, istitle, isupper];
             tests.iter().map(|test| if test(text) { 'y' } else { '-' }).collect::<String>().into()
         }
         "format" => str_format(text, args.0[1].one_or_many(), args.0[2].as_map().unwrap_or(&Map::new()))?.into(),
