@@ -8,6 +8,7 @@ mod check_command;
 mod checksum;
 mod content;
 mod diff;
+mod encoding;
 mod folders;
 mod functions;
 mod home_path;

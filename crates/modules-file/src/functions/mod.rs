@@ -1,8 +1,10 @@
 //! The `file` execution functions that are about whole files and folders.
 
 pub mod change;
+mod find;
 pub mod folders;
 pub mod inspect;
+mod manage;
 pub mod nodes;
 
 use rocksalt_core::{Function, Map, Outcome, Value, map};
@@ -34,6 +36,7 @@ pub const FUNCTIONS: &[Function] = &[
     checksum::GET_HASH,
     checksum::GET_SOURCE_SUM,
     checksum::GET_SUM,
+    find::FIND,
     folders::MAKEDIRS,
     folders::MAKEDIRS_PERMS,
     folders::MKDIR,
@@ -66,6 +69,15 @@ pub const FUNCTIONS: &[Function] = &[
     inspect::STATVFS,
     inspect::UID_TO_USER,
     inspect::USER_TO_UID,
+    manage::APPLY_TEMPLATE_ON_CONTENTS,
+    manage::CHECK_FILE_META,
+    manage::CHECK_MANAGED,
+    manage::CHECK_MANAGED_CHANGES,
+    manage::CHECK_PERMS,
+    manage::GET_DIFF,
+    manage::GET_MANAGED,
+    manage::MANAGE_FILE,
+    manage::SOURCE_LIST,
     nodes::GET_DEVMM,
     nodes::IS_BLKDEV,
     nodes::IS_CHRDEV,

@@ -6,10 +6,10 @@ use rocksalt_core::{
     map, merge,
 };
 
-use super::inline::Encoding;
 use super::unable_to_manage;
 use crate::check_command::CheckCommand;
 use crate::diff::DiffOptions;
+use crate::encoding::Encoding;
 use crate::home_path::HomePath;
 use crate::install::{Existing, Install, Origin, Writing};
 use crate::mode::Mode;
@@ -134,7 +134,7 @@ impl Serialize {
     }
 
     fn serialized(&self, cx: &dyn Dispatch, format: &str, data: &Value) -> Result<Value> {
-        let ascii = self.encoding.encoding.is_none();
+        let ascii = self.encoding.name().is_none();
         let defaults = match format {
             "yaml" if ascii => map! { "default_flow_style" => false },
             "yaml" => map! { "default_flow_style" => false, "allow_unicode" => true },
