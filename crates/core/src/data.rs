@@ -65,14 +65,15 @@ pub fn filter_by(table: &Map, found: Option<&Value>, merge: &Value, default: &Va
     let unfit = |message| Err(Error::exception("SaltException", message));
     match (table.get(base).filter(|_| base.is_truthy()), &chosen) {
         (Some(base), Value::None) => chosen = base.clone(),
-        (Some(Value::Map(base)), Value::Map(specific)) => {
-            let mut merged = base.clone();
+        (Some(base @ Value::Map(_)), Value::Map(specific)) => {
+            let mut merged = merge::deep_copy(base).as_map().cloned().unwrap_or_default();
             merge::update(&mut merged, specific, false);
             chosen = merged.into();
         }
         (Some(Value::Map(_)), _) => return unfit("filter_by default and look-up values must both be dictionaries."),
         _ => {}
     }
+    let merge = &if chosen.is_none() { merge.clone() } else { merge::deep_copy(merge) };
     match (&mut chosen, merge) {
         _ if !merge.is_truthy() => {}
         (Value::None, Value::Map(_)) => chosen = merge.clone(),

@@ -1,5 +1,7 @@
 //! Merging dictionaries as Salt does. A replaced entry stays on record in the new one's origin.
 
+use std::collections::HashMap;
+
 use rocksalt_value::{List, Map, Value};
 
 /// Merges `new` into `base`: dictionaries deeply, and lists by replacement unless `merge_lists`.
@@ -18,6 +20,32 @@ pub fn extend(base: &mut List, new: &List) {
     let mut added = new.clone();
     added.retain(|item| !base.contains(item));
     base.append(&added);
+}
+
+/// Python's `deepcopy`. Each list and dictionary gets a new identity, which is how templates and YAML's aliases
+/// tell a copy from its original. A part that occurs twice is copied once.
+pub fn deep_copy(value: &Value) -> Value {
+    copy_once(value, &mut HashMap::new())
+}
+
+fn copy_once(value: &Value, copies: &mut HashMap<usize, Value>) -> Value {
+    let identity = match value {
+        Value::Map(map) => map.identity(),
+        Value::List(items) => items.identity(),
+        _ => return value.clone(),
+    };
+    if let Some(copy) = copies.get(&identity) {
+        return copy.clone();
+    }
+    // Borrowing a clone's items for a change is what parts it from the original.
+    let mut copy = value.clone();
+    match &mut copy {
+        Value::Map(map) => map.iter_mut().for_each(|(_, item)| *item = copy_once(item, copies)),
+        Value::List(items) => items.items_mut().iter_mut().for_each(|item| *item = copy_once(item, copies)),
+        _ => {}
+    }
+    copies.insert(identity, copy.clone());
+    copy
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use rocksalt_diagnostic::{Source, Span};
+use rocksalt_diagnostic::{Diagnostic, Source, Span};
 use rocksalt_value::{BigInt, List, Map, Origin, Value};
 
 use crate::{MAX_DEPTH, MAX_DIGITS};
@@ -29,6 +29,13 @@ impl std::error::Error for Error {}
 impl From<Error> for crate::Error {
     fn from(error: Error) -> Self {
         Self::new("JSONDecodeError", error.message)
+    }
+}
+
+impl Error {
+    /// The fault, with its place in the source that was read.
+    pub fn diagnostic(self, source: &Arc<Source>) -> Diagnostic {
+        Diagnostic::error("json-syntax", self.message).at(source.span(self.offset..self.offset + 1))
     }
 }
 

@@ -34,6 +34,35 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// These options, changed by the keyword arguments of a call to `json.dumps`.
+    pub fn with_kwargs(mut self, kwargs: &Map) -> Result<Self> {
+        for (name, value) in kwargs.iter() {
+            match (name.as_str().unwrap_or_default(), value, value.one_or_many()) {
+                ("indent", Value::None, _) => self.indent = None,
+                ("indent", Value::Str(unit), _) => (self.indent, self.indent_unit) = (Some(1), unit.to_string()),
+                ("indent", Value::Bool(flag), _) => self.indent = Some(usize::from(*flag)),
+                ("indent", Value::Int(width), _) => self.indent = Some(usize::try_from(*width).unwrap_or(0)),
+                ("separators", Value::None, _) => self.separators = None,
+                ("separators", _, [Value::Str(comma), Value::Str(colon)]) => {
+                    self.separators = Some((comma.to_string(), colon.to_string()));
+                }
+                ("sort_keys", ..) => self.sort_keys = value.is_truthy(),
+                ("ensure_ascii", ..) => self.ensure_ascii = value.is_truthy(),
+                ("allow_nan", ..) => self.allow_nan = value.is_truthy(),
+                // A value cannot contain itself.
+                ("check_circular", ..) => {}
+                ("skipkeys", ..) if !value.is_truthy() => {}
+                _ => {
+                    let given = value.type_name();
+                    return Err(Error::type_error(format!("JSON has no option '{name}' that takes this {given}")));
+                }
+            }
+        }
+        Ok(self)
+    }
+}
+
 pub fn dumps(value: &Value, options: &Options) -> Result<String> {
     let (comma, colon) = match (&options.separators, options.indent) {
         (Some((comma, colon)), _) => (comma.as_str(), colon.as_str()),

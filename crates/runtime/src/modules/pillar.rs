@@ -85,7 +85,8 @@ fn get(
 ) -> Result<Value> {
     let pillar = view.read(cx)?;
     let found = traverse_value(&pillar, &key, &delimiter);
-    let value = match (default.0, found) {
+    let default = if merge { default.0.as_ref().map(merge::deep_copy) } else { default.0 };
+    let value = match (default, found) {
         (Some(Value::Map(mut base)), Some(Value::Map(found))) if merge => {
             merge::update(&mut base, found, merge_nested_lists.unwrap_or(cx.opts().flag("pillar_merge_lists")));
             base.into()
