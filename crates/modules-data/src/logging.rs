@@ -1,0 +1,38 @@
+//! The `log` module: lines for the minion's log.
+
+use log::Level;
+use rocksalt_core::{Module, Value, function};
+
+pub static MODULE: Module = Module {
+    functions: &[DEBUG, INFO, WARNING, ERROR, ERROR.alias("critical"), ERROR.alias("exception")],
+    ..Module::named("log")
+};
+
+fn write(level: Level, message: &Value) -> bool {
+    log::log!(level, "{message}");
+    true
+}
+
+/// Logs a message at the level `debug`.
+#[function(pure)]
+fn debug(message: Value) -> bool {
+    write(Level::Debug, &message)
+}
+
+/// Logs a message at the level `info`.
+#[function(pure)]
+fn info(message: Value) -> bool {
+    write(Level::Info, &message)
+}
+
+/// Logs a message at the level `warning`.
+#[function]
+fn warning(message: Value) -> bool {
+    write(Level::Warn, &message)
+}
+
+/// Logs a message at the level `error`.
+#[function]
+fn error(message: Value) -> bool {
+    write(Level::Error, &message)
+}
