@@ -1,10 +1,12 @@
 //! This machine's files, programs and accounts: the boundary to the operating system.
 
 pub mod accounts;
+mod crypt;
 pub mod environment;
 pub mod files;
 pub mod paths;
 pub mod process;
 mod program;
 
+pub use crypt::crypt;
 pub use program::{Finished, Program, which};

@@ -1,10 +1,12 @@
 //! Functions and states for commands, services and accounts.
 
+mod accounts;
 mod cmd;
+mod tool;
 
 use rocksalt_core::{Module, Value};
 
-pub static MODULES: &[&Module] = &[&cmd::MODULE];
+pub static MODULES: &[&Module] = &[&accounts::GROUP, &accounts::SHADOW, &accounts::USER, &cmd::MODULE];
 
 /// The items of a list, or of a text with commas between them.
 fn split_input(value: &Value) -> Vec<String> {
