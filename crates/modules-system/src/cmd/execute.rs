@@ -6,7 +6,7 @@ use nix::unistd::{AccessFlags, access};
 use rocksalt_core::{Diagnostic, Dispatch, Error, ErrorKind, IoContext, Map, Result, Source, Value, args, map};
 use rocksalt_host::process::{Ended, Process};
 use rocksalt_host::{accounts, environment};
-use rocksalt_pycompat::{fnmatch, shlex, text};
+use rocksalt_pycompat::{codecs, fnmatch, shlex, text};
 
 use super::environment::{Login, variables};
 use super::options::{Options, default_shell, given};
@@ -34,6 +34,8 @@ impl Completed {
 pub fn execute(cx: &dyn Dispatch, command: &Value, options: &Options) -> Result<Completed> {
     let (process, command) = prepare(cx, command, options)?;
     let (success, level, name) = (Success::of(options)?, options.log_level(), program_name(&command));
+    // An unknown encoding fails now, and not when the command has done its work.
+    decode(&[], options)?;
     let (cwd, uses_shell) = (process.cwd.clone().unwrap_or_default(), options.uses_shell(cx));
     if level.is_some() {
         log::info!("Executing command '{name}' in directory '{}'", cwd.display());
@@ -159,10 +161,7 @@ fn check_permitted(cx: &dyn Dispatch, line: &str) -> Result<()> {
 }
 
 fn decode(output: &[u8], options: &Options) -> Result<String> {
-    if let Some(encoding) = given(&options.output_encoding) {
-        return Err(Error::unsupported(format_args!("the encoding '{encoding}'")));
-    }
-    let decoded = String::from_utf8_lossy(output);
+    let decoded = codecs::decode(output, given(&options.output_encoding).unwrap_or("utf-8"), "replace")?;
     Ok(if options.rstrip { text::rstrip(&decoded) } else { &decoded }.to_owned())
 }
 
