@@ -1,10 +1,15 @@
 //! `environ`: the variables that this job's programs get.
 
-use rocksalt_core::{Args, Converge, Error, Map, Module, Outcome, Plan, Result, StateCall, StateFunction, Value, function, map};
+use rocksalt_core::{
+    Args, Converge, Error, Map, Module, Outcome, Plan, Result, StateCall, StateFunction, Value, function, map,
+};
 use rocksalt_host::environment;
 
-pub const MODULE: Module =
-    Module { functions: &[GET, HAS_VALUE, ITEM, ITEMS, SETENV, SETVAL], states: &[StateFunction::of::<Setenv>("setenv")], ..Module::named("environ") };
+pub const MODULE: Module = Module {
+    functions: &[GET, HAS_VALUE, ITEM, ITEMS, SETENV, SETVAL],
+    states: &[StateFunction::of::<Setenv>("setenv")],
+    ..Module::named("environ")
+};
 
 fn lookup(key: &Value) -> Option<Value> {
     Some(environment::get(key.as_str()?)?.to_string_lossy().into())

@@ -9,7 +9,16 @@ mod tool;
 
 use rocksalt_core::{Module, Value};
 
-pub static MODULES: &[&Module] = &[&accounts::GROUP, &accounts::SHADOW, &accounts::USER, &cmd::MODULE, &environ::MODULE, &service::COMMON, &service::SYSTEMD, &status::MODULE];
+pub static MODULES: &[&Module] = &[
+    &accounts::GROUP,
+    &accounts::SHADOW,
+    &accounts::USER,
+    &cmd::MODULE,
+    &environ::MODULE,
+    &service::COMMON,
+    &service::SYSTEMD,
+    &status::MODULE,
+];
 
 /// The items of a list, or of a text with commas between them.
 fn split_input(value: &Value) -> Vec<String> {

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp, Zoned};
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, Result, Value, function, map};
 use rocksalt_host::Program;
 use rocksalt_pycompat::re::Regex;
-use rocksalt_pycompat::strftime::strftime;
+use rocksalt_pycompat::strftime;
 
 pub const MODULE: Module = Module { functions: &[LOADAVG, NPROC, PID, TIME, UPTIME], ..Module::named("status") };
 

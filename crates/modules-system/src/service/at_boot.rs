@@ -65,7 +65,11 @@ impl Switch<'_> {
         let Service { name, manner, root } = self.service;
         let cause = match Manager::detect(cx)?.set_enabled(cx, name, self.enable, manner, root.as_deref()) {
             Ok(true) => {
-                let changes = if self.service.is_enabled(cx)? == self.enable { map! { name => true } } else { Map::new() };
+                let changes = if self.service.is_enabled(cx)? == self.enable {
+                    map! { name => true }
+                } else {
+                    Map::new()
+                };
                 return Ok(Outcome { comment: self.comment("has been"), changes, ..so_far });
             }
             Ok(false) => String::new(),

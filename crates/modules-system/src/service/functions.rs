@@ -100,7 +100,8 @@ pub fn enabled(cx: &dyn Dispatch, name: &str, root: Option<String>) -> Result<bo
 #[function]
 pub fn disabled(cx: &dyn Dispatch, name: &str, root: Option<String>) -> Result<bool> {
     let manager = Manager::detect(cx)?;
-    Ok(!manager.is_enabled(cx, name, root.as_deref())? && (manager == Manager::Systemd || manager.is_available(cx, name)?))
+    Ok(!manager.is_enabled(cx, name, root.as_deref())?
+        && (manager == Manager::Systemd || manager.is_available(cx, name)?))
 }
 
 /// The sorted names of all services.

@@ -116,7 +116,8 @@ impl Manager {
         // A minion that waited for its own end would never send its return.
         let ends_us = matches!(action, Action::Stop | Action::Restart) && systemd::unit(name) == "salt-minion.service";
         let no_block = manner.no_block.unwrap_or(ends_us || action == Action::ForceReload);
-        let systemctl = systemd::systemctl(None)?.flag("--no-block", no_block).args([action.word()]).on(&systemd::unit(name));
+        let systemctl =
+            systemd::systemctl(None)?.flag("--no-block", no_block).args([action.word()]).on(&systemd::unit(name));
         if action == Action::Stop {
             return systemctl.succeeds(cx);
         }
@@ -131,9 +132,18 @@ impl Manager {
         }
     }
 
-    pub fn set_enabled(self, cx: &dyn Dispatch, name: &str, enabled: bool, manner: &Manner, root: Option<&str>) -> Result<bool> {
+    pub fn set_enabled(
+        self,
+        cx: &dyn Dispatch,
+        name: &str,
+        enabled: bool,
+        manner: &Manner,
+        root: Option<&str>,
+    ) -> Result<bool> {
         match self {
-            Self::Systemd if enabled => manner.lift_masks(cx, name, root).and_then(|()| unit_files::enable(cx, name, root)),
+            Self::Systemd if enabled => {
+                manner.lift_masks(cx, name, root).and_then(|()| unit_files::enable(cx, name, root))
+            }
             Self::Systemd => unit_files::disable(cx, name, root),
             Self::InitScripts => init_scripts::set_enabled(cx, name, enabled),
         }

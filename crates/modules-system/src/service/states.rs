@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use rocksalt_core::{Args, Converge, Diagnostic, Dispatch, Error, Outcome, Plan, Result, State, StateCall, Value, data, map};
+use rocksalt_core::{
+    Args, Converge, Diagnostic, Dispatch, Error, Outcome, Plan, Result, State, StateCall, Value, data, map,
+};
 
 use super::at_boot::{Service, Switch};
 use super::manager::{Action, Manager, Manner};
@@ -51,11 +53,14 @@ impl Settings {
     fn check(&self, call: &StateCall<'_>) -> Result<()> {
         if call.low.contains_key("enabled") {
             let name = &self.service.name;
-            let comment = format!("Service {name} uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?");
+            let comment = format!(
+                "Service {name} uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?"
+            );
             return Err(Error::failed(comment).at(call.span("enabled")));
         }
         if self.enable().is_none() && !self.enable.is_none() {
-            let warning = Diagnostic::warning("unread-argument", "`enable` is neither True nor False, so it does nothing");
+            let warning =
+                Diagnostic::warning("unread-argument", "`enable` is neither True nor False, so it does nothing");
             call.cx.report(warning.at(call.span("enable")));
         }
         self.delay().map(drop).map_err(|error| error.at(call.span("init_delay")))
@@ -95,7 +100,9 @@ pub enum Change {
     /// There is no such service.
     Impossible,
     Switch(bool),
-    Toggle { unmasking: Option<String> },
+    Toggle {
+        unmasking: Option<String>,
+    },
 }
 
 fn with_line(comment: String, line: &Option<String>) -> String {
@@ -110,7 +117,8 @@ impl<const RUNNING: bool> Activity<RUNNING> {
     /// A state of its own, so it heeds `test` itself.
     fn unmask(&self, call: &StateCall<'_>) -> Option<String> {
         let Service { name, manner: Manner { unmask, unmask_runtime, .. }, .. } = &self.0.service;
-        let state = (RUNNING && *unmask).then(|| Masking::<false>(Mask { name: name.clone(), runtime: *unmask_runtime }))?;
+        let state =
+            (RUNNING && *unmask).then(|| Masking::<false>(Mask { name: name.clone(), runtime: *unmask_runtime }))?;
         Some(state.run(call).map_or_else(|error| error.to_string(), |outcome| outcome.comment))
     }
 
@@ -165,7 +173,8 @@ impl<const RUNNING: bool> Converge for Activity<RUNNING> {
 
     fn plan(&self, found: Found) -> Result<Plan<Change>> {
         let name = &self.0.service.name;
-        let (state, action, done) = if RUNNING { ("running", "start", "started") } else { ("dead", "be killed", "stopped") };
+        let (state, action, done) =
+            if RUNNING { ("running", "start", "started") } else { ("dead", "be killed", "stopped") };
         let (preview, change) = match found {
             Found::Offline => return Ok(Plan::Settled(Outcome::success("Running in OFFLINE mode. Nothing to do"))),
             Found::Unavailable => (self.0.service.not_yet_there(done), Change::Impossible),
@@ -173,7 +182,9 @@ impl<const RUNNING: bool> Converge for Activity<RUNNING> {
                 let comment = with_line(format!("Service {name} is set to {action}"), &unmasking);
                 (Outcome::pending(comment), Change::Toggle { unmasking })
             }
-            Found::Service { switch_to: Some(enable), .. } => (self.switch(enable, None).preview(), Change::Switch(enable)),
+            Found::Service { switch_to: Some(enable), .. } => {
+                (self.switch(enable, None).preview(), Change::Switch(enable))
+            }
             Found::Service { unmasking, .. } => {
                 let comment = with_line(format!("The service {name} is already {state}"), &unmasking);
                 return Ok(Plan::Settled(Outcome::success(comment)));
@@ -185,7 +196,9 @@ impl<const RUNNING: bool> Converge for Activity<RUNNING> {
     fn apply(&self, call: &StateCall<'_>, change: Change) -> Result<Outcome> {
         match change {
             // A service that is not there is as good as dead.
-            Change::Impossible => Ok(Outcome { result: Some(!RUNNING), ..Outcome::pending(self.0.service.unavailable()) }),
+            Change::Impossible => {
+                Ok(Outcome { result: Some(!RUNNING), ..Outcome::pending(self.0.service.unavailable()) })
+            }
             Change::Switch(enable) => self.switch(enable, None).apply(call.cx, Outcome::success("")),
             Change::Toggle { unmasking } => self.toggle(call.cx, &unmasking),
         }
@@ -235,7 +248,10 @@ impl Converge for ModWatch {
             (true, true) if self.settings.force => Action::ForceReload,
             (true, true) => Action::Reload,
         };
-        Ok(Plan::Change { preview: Outcome::pending(format!("Service is set to be {}", verbs(action).1)), change: action })
+        Ok(Plan::Change {
+            preview: Outcome::pending(format!("Service is set to be {}", verbs(action).1)),
+            change: action,
+        })
     }
 
     fn apply(&self, call: &StateCall<'_>, action: Action) -> Result<Outcome> {

@@ -86,7 +86,9 @@ fn link_script(cx: &dyn Dispatch, name: &str, root: Option<&str>, debian: &[&str
         _ if under(root, "") != under(None, "") => return Err(Error::unsupported("`root` for an init script's links")),
         (Some(_), _) => Tool::new("update-rc.d")?.args(["-f", name]).args(debian.iter().copied()),
         (None, Some(_)) => Tool::new("chkconfig")?.args([name, red_hat]),
-        (None, None) => return Err(Error::command("Unable to find sysv service manager (tried update-rc.d, chkconfig)")),
+        (None, None) => {
+            return Err(Error::command("Unable to find sysv service manager (tried update-rc.d, chkconfig)"));
+        }
     };
     tool.succeeds(cx)
 }
