@@ -33,8 +33,6 @@ pub struct Writing {
     pub follow_symlinks: bool,
     #[arg(flatten)]
     pub diff: DiffOptions,
-    #[arg(flatten)]
-    pub check: CheckCommand,
 }
 
 /// Where content comes from, which decides how a change is checked and worded.
@@ -166,15 +164,16 @@ impl Plan<'_> {
         if muted { outcome.with("skip_req", true) } else { outcome }
     }
 
-    pub fn apply(&self, cx: &dyn Dispatch) -> Result<Outcome> {
-        let Install { name, content, permissions, writing, .. } = &self.install;
+    /// Makes the change, unless `check` rejects it.
+    pub fn apply(&self, cx: &dyn Dispatch, check: &CheckCommand) -> Result<Outcome> {
+        let Install { name, content, permissions, .. } = &self.install;
         let drift = self.old.as_ref().map(|old| permissions.drift(old.into())).unwrap_or_default();
         let rewrites = !matches!(self.step, Step::Keep);
         if rewrites {
             self.verify_checksum()?;
         }
         if (rewrites || !drift.is_empty())
-            && let Some(refusal) = writing.check.refusal(cx, content, self.access())?
+            && let Some(refusal) = check.refusal(cx, content, self.access())?
         {
             return Ok(refusal);
         }

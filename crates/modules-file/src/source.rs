@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::url::{SaltUrl, redact};
-use rocksalt_core::{Args, Diagnostic, Dispatch, Error, ErrorKind, IoContext, Map, Result, Value, args, map};
+use rocksalt_core::{Args, Diagnostic, Dispatch, Error, IoContext, Map, Result, Value, args, map};
 
 use crate::checksum::{self, Checksum, Signatures};
 use crate::content::Content;
@@ -12,6 +12,7 @@ use crate::install::Origin;
 use crate::mode::Mode;
 use crate::permissions::Permissions;
 use crate::template::Template;
+use crate::tree;
 
 pub const REMOTE_SCHEMES: [&str; 5] = ["http", "https", "ftp", "swift", "s3"];
 
@@ -42,7 +43,7 @@ impl<'a> Address<'a> {
             Self::Remote(url) => {
                 let mut arguments = args![url, saltenv];
                 arguments.named = download_options;
-                cx.call("cp.cache_file", arguments).map(as_path)
+                cx.call("cp.cache_file", arguments).map(as_path).map_err(|error| without_password(error, url))
             }
         }
     }
@@ -58,6 +59,11 @@ impl<'a> Address<'a> {
     }
 }
 
+pub fn without_password(error: Error, url: &str) -> Error {
+    let kind = error.kind();
+    error.reword(kind, |message| message.replace(url, &redact(url)))
+}
+
 fn as_path(returned: Value) -> Option<PathBuf> {
     returned.as_str().filter(|path| !path.is_empty()).map(PathBuf::from)
 }
@@ -65,6 +71,12 @@ fn as_path(returned: Value) -> Option<PathBuf> {
 /// The copy of an earlier download.
 pub fn cached_copy(cx: &dyn Dispatch, url: &str, saltenv: &str) -> Result<Option<PathBuf>> {
     cx.call("cp.is_cached", args![url, saltenv]).map(as_path)
+}
+
+/// Like [`cached_copy`], but never a local original, which Salt counts as cached.
+pub fn disposable_copy(cx: &dyn Dispatch, url: &str, saltenv: &str) -> Result<Option<PathBuf>> {
+    let copy = cached_copy(cx, url, saltenv)?.filter(|copy| copy.starts_with(cx.opts().path("cachedir")));
+    Ok(copy.filter(|_| !matches!(Address::parse(url), Address::Local(_))))
 }
 
 pub fn is_salt_folder(cx: &dyn Dispatch, url: SaltUrl<'_>, saltenv: &str) -> Result<bool> {
@@ -172,11 +184,9 @@ impl Request<'_> {
         }
         let digest = checksum.map(|checksum| &checksum.digest);
         let options = map! { "source_hash" => digest, "verify_ssl" => *verify_ssl, "use_etag" => *use_etag };
-        self.address().local_copy(self.cx, self.saltenv, options).map_err(|error| {
-            error.reword(ErrorKind::Failed, |reason| {
-                format!("Failed to cache {shown}: {}", reason.replace(self.source, &shown))
-            })
-        })
+        self.address()
+            .local_copy(self.cx, self.saltenv, options)
+            .map_err(|error| error.into_comment(&format!("Failed to cache {shown}: ")))
     }
 
     /// The source's content, rendered if there is a template engine.
@@ -214,6 +224,16 @@ impl Request<'_> {
             self.cx.report(Diagnostic::warning("template-checksum", message));
         }
         Ok((template.render_file(self.cx, path, self.saltenv, variables)?, origin(None)))
+    }
+
+    /// Makes the cache hold the source, or not hold it.
+    pub fn settle_cache(&self, keep: bool) -> Result<()> {
+        if !keep {
+            disposable_copy(self.cx, self.source, self.saltenv)?.as_deref().map(tree::remove).transpose()?;
+        } else if matches!(self.address(), Address::Salt(_)) {
+            self.cx.call("cp.cache_file", args![self.source, self.saltenv])?;
+        }
+        Ok(())
     }
 
     /// The source's own mode, which a download does not have.

@@ -9,6 +9,7 @@ use rocksalt_core::{
 };
 
 use super::as_return;
+use crate::check_command::CheckCommand;
 use crate::checksum::{Checksum, Signatures, hash_file};
 use crate::content::Content;
 use crate::diff::{self, Diff, DiffOptions, Ignoring};
@@ -353,7 +354,7 @@ pub fn manage_file(
 ) -> Result<Map> {
     signatures.refuse()?;
     let diff = DiffOptions { show_changes, new_file_diff, ignoring };
-    let writing = &Writing { makedirs, dir_mode, backup, follow_symlinks, diff, ..Writing::default() };
+    let writing = &Writing { makedirs, dir_mode, backup, follow_symlinks, diff };
     let (mut permissions, address) = (wanted.permissions(label), Address::parse(source));
     if keep_mode && !matches!(address, Address::Remote(_)) {
         let original = address.local_copy(cx, saltenv, Map::new())?.and_then(|path| path.metadata().ok());
@@ -370,7 +371,9 @@ pub fn manage_file(
             inline(contents, &encoding)?
         };
         permissions.owner.clone().require_known(false)?;
-        Install { name, content, origin, permissions, writing }.compare(cx, Existing::at(name))?.apply(cx)
+        Install { name, content, origin, permissions, writing }
+            .compare(cx, Existing::at(name))?
+            .apply(cx, &CheckCommand::default())
     };
     let installed = install();
     if Path::new(sfn).strip_prefix(std::env::temp_dir()).is_ok_and(|rest| rest.to_string_lossy().starts_with(TEMPORARY))

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::url::redact;
-use rocksalt_core::{Args, Converge, Dispatch, Error, ErrorKind, Outcome, Plan, Result, State, StateCall, args, map};
+use rocksalt_core::{Args, Converge, Dispatch, Error, Outcome, Plan, Result, State, StateCall, args, map};
 use rocksalt_host::paths::{expand_user, real_path};
 
 use crate::checksum::{Checksum, Names, hash_file};
-use crate::source::{Address, Verification, cached_copy};
+use crate::source::{Address, Verification, cached_copy, disposable_copy, without_password};
 use crate::tree;
 
 /// Makes the minion's cache hold a file.
@@ -88,9 +88,7 @@ impl Cached {
             (checksum.map(|checksum| &checksum.digest), verification);
         let request =
             args![name, saltenv; "source_hash" => digest, "use_etag" => *use_etag, "verify_ssl" => *verify_ssl];
-        let copy = cx
-            .call("cp.cache_file", request)
-            .map_err(|it| it.reword(ErrorKind::Failed, |why| why.replace(name, &shown)))?;
+        let copy = cx.call("cp.cache_file", request).map_err(|error| without_password(error, name).into_comment(""))?;
         let Some(copy) = copy.as_str().filter(|path| !path.is_empty()) else {
             return Err(Error::failed(format!("Failed to cache {shown}, check minion log for more information")));
         };
@@ -132,9 +130,7 @@ impl Converge for NotCached {
         if let Address::Local(path) = Address::parse(&self.name) {
             return Ok(Err(format!("File {} is a local path, no action taken", resolved(path).display())));
         }
-        // Without a master, the "copy" of a `salt://` file may be the original.
-        let copy = cached_copy(call.cx, &self.name, &self.saltenv)?
-            .filter(|it| it.starts_with(call.cx.opts().path("cachedir")));
+        let copy = disposable_copy(call.cx, &self.name, &self.saltenv)?;
         Ok(copy.ok_or_else(|| format!("{} is not cached", redact(&self.name))))
     }
 

@@ -4,6 +4,7 @@ use rocksalt_core::{Args, Error, ErrorKind, FromValue, Map, Outcome, Result, Sta
 
 use super::inline::Inline;
 use super::unable_to_manage;
+use crate::check_command::CheckCommand;
 use crate::content::Content;
 use crate::home_path::HomePath;
 use crate::install::{Existing, Install, Origin, Writing};
@@ -13,7 +14,6 @@ use crate::permissions::{self, Permissions};
 use crate::selinux::Label;
 use crate::source::{self, Address, Request, Verification};
 use crate::template::Template;
-use crate::tree;
 
 /// Makes a file have a content, an owner and a mode.
 #[derive(Args)]
@@ -28,6 +28,8 @@ pub struct Managed {
     attrs: Option<String>,
     #[arg(flatten)]
     options: FileOptions,
+    #[arg(flatten)]
+    check: CheckCommand,
     /// Further variables for the template.
     #[arg(kwargs)]
     kwargs: Map,
@@ -44,9 +46,8 @@ pub struct FileOptions {
     /// Make the file if it is missing.
     #[arg(default = true)]
     create: bool,
-    /// Keep a download in the cache.
-    #[arg(default = true)]
-    keep_source: bool,
+    /// Whether the cache is to hold the source afterwards. By default only downloads are kept.
+    keep_source: Option<bool>,
     /// `seuser`, `serole`, `setype` and `serange`.
     #[arg(default)]
     selinux: Map,
@@ -76,10 +77,11 @@ impl FileOptions {
 
 impl State for Managed {
     fn run(&self, call: &StateCall<'_>) -> Result<Outcome> {
-        let Self { name, source, mode, attrs, options, kwargs } = self;
+        let Self { name, source, mode, attrs, options, check, kwargs } = self;
         let (owner, template) = (&options.ownership.resolve(), &options.template_with::<Self>(call, kwargs.clone()));
         let outcome =
-            ManagedFile { name, source, mode: *mode, attrs: attrs.as_deref(), owner, template, options }.run(call)?;
+            ManagedFile { name, source, mode: *mode, attrs: attrs.as_deref(), owner, template, options, check }
+                .run(call)?;
         if kwargs.contains_key("file_mode") {
             let warning =
                 "The 'file_mode' argument will be ignored.  Please use 'mode' instead to set file permissions.";
@@ -98,6 +100,7 @@ pub struct ManagedFile<'a> {
     pub owner: &'a Owner,
     pub template: &'a Template,
     pub options: &'a FileOptions,
+    pub check: &'a CheckCommand,
 }
 
 impl ManagedFile<'_> {
@@ -195,12 +198,8 @@ impl ManagedFile<'_> {
             permissions.mode = request.mode()?;
         }
         let outcome = self.install(call, fetched, permissions, existing);
-        if is_download
-            && !options.keep_source
-            && !call.test
-            && let Some(copy) = source::cached_copy(cx, source, saltenv)?
-        {
-            tree::remove(&copy)?;
+        if let Some(keep) = options.keep_source.filter(|_| !call.test) {
+            request.settle_cache(keep)?;
         }
         outcome
     }
@@ -216,7 +215,7 @@ impl ManagedFile<'_> {
         let install = Install { name, content, origin, permissions, writing };
         let plan = install.compare(call.cx, existing).map_err(unable_to_manage)?;
         if !call.test {
-            return plan.apply(call.cx).map_err(unable_to_manage);
+            return plan.apply(call.cx, self.check).map_err(unable_to_manage);
         }
         let changes = plan.preview(call.cx).map_err(unable_to_manage)?;
         if changes.is_empty() {

@@ -140,10 +140,7 @@ impl Recurse {
     fn make_files(&self, manifest: &Manifest, owner: &Owner, summary: &mut Summary<'_>) -> Result<()> {
         let (call, mut options) = (summary.call, self.options.clone());
         options.writing.makedirs = true;
-        if call.low.flag("check_cmd") {
-            options.writing.check = CheckCommand::default();
-            call.warn_unread::<Selection>(&"check_cmd".into());
-        }
+        let (mode, check) = (self.file_mode, &CheckCommand::default());
         let (template, options) = (&options.template_with::<Self>(call, self.kwargs.clone()), &options);
         for (file, source) in &manifest.files {
             let (name, source) = (&HomePath::new(file), &source.into());
@@ -153,7 +150,7 @@ impl Recurse {
                     continue;
                 }
             }
-            let state = ManagedFile { name, source, mode: self.file_mode, attrs: None, owner, template, options };
+            let state = ManagedFile { name, source, mode, attrs: None, owner, template, options, check };
             summary.add(file, state.run(call))?;
         }
         Ok(())

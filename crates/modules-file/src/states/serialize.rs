@@ -152,14 +152,14 @@ impl Serialize {
     fn write(&self, call: &StateCall<'_>, serialized: &Value) -> Result<Outcome> {
         let Self { ref name, show_changes, makedirs, .. } = *self;
         let diff = DiffOptions { show_changes, ..DiffOptions::default() };
-        let (backup, check) = (self.backup.clone(), self.check.clone());
-        let writing = &Writing { makedirs, dir_mode: None, backup, follow_symlinks: true, diff, check };
+
+        let writing = &Writing { makedirs, dir_mode: None, backup: self.backup.clone(), follow_symlinks: true, diff };
         let permissions = Permissions::new(Owner::new(&self.user, &self.group).require_known(call.test)?, self.mode);
         let content = self.encoding.content_of(serialized)?;
         let install = Install { name, content, origin: Origin::Inline, permissions, writing };
         let plan = install.compare(call.cx, Existing::at(name)).map_err(unable_to_manage)?;
         if !call.test {
-            return plan.apply(call.cx).map_err(unable_to_manage);
+            return plan.apply(call.cx, &self.check).map_err(unable_to_manage);
         }
         let mut changes = plan.preview(call.cx)?;
         if changes.is_empty() {
