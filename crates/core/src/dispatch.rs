@@ -4,7 +4,9 @@ use rocksalt_diagnostic::Diagnostic;
 use rocksalt_value::{Map, Value};
 
 use crate::render::{Render, Rendered};
-use crate::{Arguments, Config, Files, Function, Memo, Module, Outcome, Result, StateCall, StateFunction};
+use crate::{
+    Arguments, Config, Files, Function, MasterLink, Memo, Module, Outcome, Result, StateCall, StateFunction, Store,
+};
 
 /// What functions, states and templates know of the minion, and how they call each other by name.
 /// Every method is re-entrant: no lock or borrow is held across a call.
@@ -13,6 +15,9 @@ pub trait Dispatch {
     fn function(&self, name: &str) -> Result<&'static Function>;
 
     fn state_function(&self, name: &str) -> Result<&'static StateFunction>;
+
+    /// Finds a runner. Only the master has them.
+    fn runner(&self, name: &str) -> Result<&'static Function>;
 
     /// All modules, also those that this machine can't use.
     fn modules(&self) -> Vec<&'static Module>;
@@ -53,6 +58,12 @@ pub trait Dispatch {
 
     /// `salt://`; in a pillar's scope, the pillar roots.
     fn files(&self) -> &dyn Files;
+
+    /// `None` without a master.
+    fn master(&self) -> Option<&dyn MasterLink>;
+
+    /// Only the master has one.
+    fn store(&self) -> Result<&dyn Store>;
 
     /// Caches that last as long as the job, as Salt's `__context__` does.
     fn memo(&self) -> &Memo;

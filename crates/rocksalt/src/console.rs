@@ -4,13 +4,15 @@ use std::io::{self, IsTerminal, Write};
 
 /// Prints a line of data. Returns the exit status: output that is lost is a failure.
 pub fn out(text: &str) -> u8 {
+    try_out(text).map_err(|error| err(&format!("Could not write the output: {error}"))).map_or(1, |()| 0)
+}
+
+/// A reader that has left, such as `head`, is no failure.
+pub fn try_out(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.write_all(b"\n")).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            err(&format!("Could not write the output: {error}"));
-            1
-        }
-        _ => 0,
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
     }
 }
 

@@ -1,9 +1,11 @@
 //! The one program. It acts as the command whose name it is called by, or that its first word names.
 
 mod call;
+mod command_line;
 mod console;
 mod link;
 mod logging;
+mod output;
 
 use std::path::Path;
 use std::process::ExitCode;

@@ -7,7 +7,8 @@ use rocksalt_host::files;
 
 /// The id in the `minion_id` file. Without one, the id is guessed from the host's name, and kept there.
 pub fn minion_id(config: &Config) -> Result<String> {
-    let (folder, caching) = (config.root_dir()?.join("etc/salt"), config.flag("minion_id_caching"));
+    let (folder, caching) =
+        (config.root_dir()?.join("etc/salt"), config.get("minion_id_caching").is_none_or(Value::is_truthy));
     let file = folder.join("minion_id");
     if caching {
         let text = match fs::read_to_string(&file) {
@@ -24,7 +25,7 @@ pub fn minion_id(config: &Config) -> Result<String> {
     }
     let id = shortened(rocksalt_grains::guess_minion_id(), config);
     let keep = || files::create_dirs(&folder).and_then(|()| files::write(&file, id.as_bytes(), Default::default()));
-    if let Some(Err(error)) = caching.then(keep) {
+    if let Some(Err(error)) = (caching && config.str("__role") == Some("minion")).then(keep) {
         log::warn!("Could not cache minion ID: {error}");
     }
     Ok(id)

@@ -9,4 +9,4 @@ mod session;
 
 pub use identity::minion_id;
 pub use reporter::Reporter;
-pub use session::Session;
+pub use session::{Session, Surroundings};

@@ -79,6 +79,21 @@ pub fn find<E: Entry>(cx: &dyn Dispatch, name: &str) -> Result<&'static E> {
     })
 }
 
+pub fn find_runner(name: &str) -> Result<&'static Function> {
+    let named = |module: &&'static Module| {
+        module.functions.iter().map(|runner| (format!("{}.{}", module.name, runner.name), runner)).collect::<Vec<_>>()
+    };
+    let all: Vec<_> = rocksalt_runners::RUNNERS.iter().flat_map(named).collect();
+    all.iter().find(|(known, _)| known == name).map(|(_, runner)| *runner).ok_or_else(|| {
+        let error =
+            Error::new(ErrorKind::Unavailable, Diagnostic::error("unavailable", format!("'{name}' is not available.")));
+        match closest(name, all.iter().map(|(known, _)| known.as_str())) {
+            Some(meant) => error.hint(format!("did you mean `{meant}`?")),
+            None => error,
+        }
+    })
+}
+
 fn forbidden_by<E: Entry>(cx: &dyn Dispatch, module: &str, name: &str) -> Option<&'static str> {
     let listed = |setting| cx.opts().get(setting).map(Value::one_or_many).unwrap_or_default();
     let (allowed, disabled) = (listed(E::ALLOWED), listed(E::DISABLED));

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use rocksalt_core::merge::Strategy;
 use rocksalt_core::render::{Render, Rendered};
 use rocksalt_core::{
-    Arguments, Config, Detached, Diagnostic, Dispatch, Error, Files, Function, Map, Memo, Module, Outcome,
-    PillarRequest, Result, Scope, StateCall, StateFunction, Value,
+    Arguments, Config, Detached, Diagnostic, Dispatch, Error, Files, Function, Map, MasterLink, Memo, Module, Outcome,
+    PillarRequest, Result, Scope, StateCall, StateFunction, Store, Value,
 };
 use rocksalt_fileserver::Roots;
 use rocksalt_grains::Grains;
@@ -27,9 +27,30 @@ pub struct Session {
     masks_pillar: bool,
 }
 
+/// What a job is given from outside. With nothing but a reporter, it is masterless.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub reporter: Arc<Reporter>,
+    /// In place of the local `file_roots`.
+    pub files: Option<Arc<dyn Files>>,
+    /// Compiles the pillar, in place of the local `pillar_roots`.
+    pub master: Option<Arc<dyn MasterLink>>,
+    pub store: Option<Arc<dyn Store>>,
+    /// In place of this machine's.
+    pub grains: Option<Map>,
+    /// The one to start with, if it is compiled already.
+    pub pillar: Option<Result<Map>>,
+}
+
+impl Surroundings {
+    pub fn new(reporter: Arc<Reporter>) -> Self {
+        Self { reporter, files: None, master: None, store: None, grains: None, pillar: None }
+    }
+}
+
 /// What all of a job's scopes share.
 struct Job {
-    reporter: Arc<Reporter>,
+    surroundings: Surroundings,
     state_files: Arc<dyn Files>,
     grains: RefCell<JobGrains>,
     memo: Memo,
@@ -40,9 +61,15 @@ struct Job {
 
 #[derive(Clone)]
 struct JobGrains {
-    loaded: Arc<Grains>,
+    loaded: LoadedGrains,
     /// Changes made in memory. `None` is a removal.
     changed: BTreeMap<String, Option<Value>>,
+}
+
+#[derive(Clone)]
+enum LoadedGrains {
+    Detected(Arc<Grains>),
+    Known(Map),
 }
 
 struct ScopeState {
@@ -62,21 +89,29 @@ enum Pillar {
 }
 
 impl Session {
-    /// A masterless job.
-    pub fn start(opts: Config, reporter: Arc<Reporter>) -> Result<Self> {
-        let grains = JobGrains { loaded: Arc::new(Grains::load(&opts)?), changed: BTreeMap::new() };
+    pub fn start(opts: Config, surroundings: Surroundings) -> Result<Self> {
+        let loaded = match surroundings.grains.clone() {
+            Some(known) => LoadedGrains::Known(known),
+            None => LoadedGrains::Detected(Grains::load(&opts)?.into()),
+        };
         let masks_pillar = opts.get("rocksalt_mask_pillar").is_none_or(Value::is_truthy);
-        let session = Self { masks_pillar, ..Self::assemble(opts, Pillar::Uncompiled, grains, reporter) };
-        extensions::check_settings(&session)?;
-        Ok(session)
+        let grains = JobGrains { loaded, changed: BTreeMap::new() };
+        Ok(Self { masks_pillar, ..Self::assemble(opts, grains, surroundings) })
     }
 
-    fn assemble(opts: Config, pillar: Pillar, grains: JobGrains, reporter: Arc<Reporter>) -> Self {
-        let files: Arc<dyn Files> = Arc::new(Roots::of_states(&opts));
+    fn assemble(opts: Config, grains: JobGrains, surroundings: Surroundings) -> Self {
+        let files = surroundings.files.clone().unwrap_or_else(|| Arc::new(Roots::of_states(&opts)));
+        let pillar = surroundings.pillar.clone().map_or(Pillar::Uncompiled, Pillar::Compiled);
         let (memo, retcode, depth) = Default::default();
-        let job = Job { reporter, state_files: Arc::clone(&files), grains: grains.into(), memo, retcode, depth };
+        let job = Job { surroundings, state_files: Arc::clone(&files), grains: grains.into(), memo, retcode, depth };
         let scope = ScopeState { opts, pillar: pillar.into(), memo: Memo::default(), nested_pillars: 0 };
         Self { job: job.into(), scope: scope.into(), files, masks_pillar: false }
+    }
+
+    /// Compiles a pillar as a master does: its files see no earlier pillar.
+    pub fn first_pillar(&self, request: PillarRequest) -> Result<Map> {
+        let configured = self.opts().get("pillar").and_then(Value::as_map).cloned().unwrap_or_default();
+        self.compile(request, Pillar::Compiled(Ok(configured)))
     }
 
     fn inner(&self, opts: Config, pillar: Pillar, nested_pillars: usize) -> Self {
@@ -86,6 +121,7 @@ impl Session {
 
     /// Runs the job's own function, which is the one that the operator named.
     pub fn run(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        extensions::check_settings(self)?;
         if function.starts_with("state.") {
             extensions::warn_of_python(self);
         }
@@ -126,6 +162,10 @@ impl Session {
         for (key, name) in [("saltenv", request.saltenv), ("pillarenv", request.pillarenv.or(from_saltenv))] {
             opts.extend(name.map(|name| (key, name)));
         }
+        if let Some(master) = self.master() {
+            let [saltenv, pillarenv] = ["saltenv", "pillarenv"].map(|key| opts.str(key).map(String::from));
+            return master.pillar(self.grains(), &PillarRequest { saltenv, pillarenv, overrides: request.overrides });
+        }
         let files = Arc::new(Roots::of_pillar(&opts));
         let compiling = Self { files, ..self.inner(opts, visible, self.scope.nested_pillars + 1) };
         // A command that fails in a pillar template is not the job's failure.
@@ -143,6 +183,10 @@ impl Dispatch for Session {
 
     fn state_function(&self, name: &str) -> Result<&'static StateFunction> {
         registry::find(self, name)
+    }
+
+    fn runner(&self, name: &str) -> Result<&'static Function> {
+        registry::find_runner(name)
     }
 
     fn modules(&self) -> Vec<&'static Module> {
@@ -172,12 +216,18 @@ impl Dispatch for Session {
 
     fn grain(&self, name: &str) -> Option<Value> {
         let grains = self.job.grains.borrow();
-        grains.changed.get(name).cloned().unwrap_or_else(|| grains.loaded.get(name))
+        grains.changed.get(name).cloned().unwrap_or_else(|| match &grains.loaded {
+            LoadedGrains::Detected(detected) => detected.get(name),
+            LoadedGrains::Known(known) => known.get(name).cloned(),
+        })
     }
 
     fn grains(&self) -> Map {
         let grains = self.job.grains.borrow();
-        let mut all = grains.loaded.all();
+        let mut all = match &grains.loaded {
+            LoadedGrains::Detected(detected) => detected.all(),
+            LoadedGrains::Known(known) => known.clone(),
+        };
         for (name, value) in &grains.changed {
             match value {
                 Some(value) => all.insert(name, value),
@@ -192,7 +242,7 @@ impl Dispatch for Session {
     }
 
     fn refresh_grains(&self) -> Result<()> {
-        let loaded = Arc::new(Grains::load(self.opts())?);
+        let loaded = LoadedGrains::Detected(Grains::load(self.opts())?.into());
         self.job.grains.replace(JobGrains { loaded, changed: BTreeMap::new() });
         Ok(())
     }
@@ -205,8 +255,7 @@ impl Dispatch for Session {
             Pillar::Uncompiled => {
                 let request =
                     PillarRequest { saltenv: self.opts().str("saltenv").map(String::from), ..Default::default() };
-                let configured = self.opts().get("pillar").and_then(Value::as_map).cloned().unwrap_or_default();
-                self.compile(request, Pillar::Compiled(Ok(configured)))
+                self.first_pillar(request)
             }
         };
         self.scope.pillar.replace(Pillar::Compiled(pillar.clone()));
@@ -223,7 +272,7 @@ impl Dispatch for Session {
         let fresh = self.compile(request, Pillar::Inherited(self.clone()))?;
         // Without a master, Salt puts a fresh pillar over the one that it has. Where the fresh one came
         // from the same files and did not read the other, that adds nothing, and is not worth compiling.
-        if same_environment && !self.has_pillar() {
+        if self.master().is_some() || (same_environment && !self.has_pillar()) {
             return Ok(fresh);
         }
         let mut pillar = self.pillar()?;
@@ -240,6 +289,14 @@ impl Dispatch for Session {
         &*self.files
     }
 
+    fn master(&self) -> Option<&dyn MasterLink> {
+        self.job.surroundings.master.as_deref()
+    }
+
+    fn store(&self) -> Result<&dyn Store> {
+        self.job.surroundings.store.as_deref().ok_or_else(|| Error::command("This runs only on a master"))
+    }
+
     fn memo(&self) -> &Memo {
         &self.job.memo
     }
@@ -249,7 +306,7 @@ impl Dispatch for Session {
     }
 
     fn report(&self, diagnostic: Diagnostic) {
-        self.job.reporter.report(&diagnostic);
+        self.job.surroundings.reporter.report(&diagnostic);
     }
 
     fn retcode(&self) -> i32 {
@@ -266,10 +323,10 @@ impl Dispatch for Session {
     }
 
     fn detach(&self) -> Detached {
-        let (opts, pillar, depth) = (self.opts().clone(), self.pillar(), self.job.depth.get());
-        let (grains, reporter) = (self.job.grains.borrow().clone(), Arc::clone(&self.job.reporter));
+        let surroundings = Surroundings { pillar: Some(self.pillar()), ..self.job.surroundings.clone() };
+        let (opts, grains, depth) = (self.opts().clone(), self.job.grains.borrow().clone(), self.job.depth.get());
         Box::new(move || {
-            let session = Self::assemble(opts, Pillar::Compiled(pillar), grains, reporter);
+            let session = Self::assemble(opts, grains, surroundings);
             session.job.depth.set(depth);
             Rc::new(session)
         })

@@ -1,7 +1,7 @@
-//! The minion's settings: Salt's `opts`.
+//! A minion's or master's settings: Salt's `opts`.
 
 mod limits;
-mod minion;
+mod load;
 mod read;
 
 use std::ops::{Deref, DerefMut};

@@ -1,14 +1,12 @@
 //! Calling the function, and turning what comes of it into output and an exit status.
 
-use std::fs::OpenOptions;
-use std::io::{IsTerminal, Write};
-
 use rocksalt_core::args::{split_keyword, typed};
-use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Function, IoContext, Map, Result, Value, args, map};
+use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Function, Jid, Map, Result, Value, args, map};
 use rocksalt_runtime::Session;
 
 use super::Options;
 use crate::console;
+use crate::output::Printer;
 
 const NO_SUCH_FUNCTION: u8 = 255;
 /// Salt's status for a pillar that failed, under `--retcode-passthrough`.
@@ -35,7 +33,7 @@ pub fn run(session: &Session, options: &Options) -> Result<u8> {
         Ok(function) => function,
         Err(error) => return unavailable(session, name, error),
     };
-    let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
+    let jid = Jid::generate();
     let mut returned = match session.run(name, arguments(session, function, name, words, &jid)) {
         Ok(data) => Return { retcode: retcode(session, &data), data, outputter: function.outputter },
         // Where Salt would return what is left of the pillar, and succeed.
@@ -46,7 +44,7 @@ pub fn run(session: &Session, options: &Options) -> Result<u8> {
     };
     if session.opts().flag("print_metadata") {
         let Return { data, outputter, retcode } = returned;
-        let mut all = map! { "jid" => jid, "return" => data, "retcode" => retcode };
+        let mut all = map! { "jid" => &jid, "return" => data, "retcode" => retcode };
         all.extend(Some(("out", outputter)).filter(|_| !outputter.is_empty()));
         all.update(&map! { "id" => session.opts().id(), "fun" => name, "fun_args" => words.to_vec() });
         all.extend(session.opts().str("metadata").map(|text| ("metadata", typed(text))));
@@ -121,28 +119,11 @@ fn details(error: &Error) -> String {
 
 fn show(session: &Session, returned: Return) -> Result<u8> {
     let Return { data, outputter, retcode } = returned;
-    let mut opts = Map::clone(session.opts());
-    let file = opts.str("output_file").map(String::from);
-    let suits_color = opts.get("color").map_or(file.is_none() && std::io::stdout().is_terminal(), Value::is_truthy);
-    let color = opts.flag("force_color") || (suits_color && !opts.flag("no_color"));
-    opts.update(&map! { "color" => color, "_retcode" => retcode });
-    if let Some(unknown) = opts.str("output").filter(|name| !rocksalt_output::exists(name)) {
-        log::error!("Invalid outputter {unknown} specified, fall back to nested");
-    }
     let data = Value::from(map! { "local" => data });
-    let text = rocksalt_output::format(outputter, &data, &opts)?;
+    Printer::new(session.opts())?.print(outputter, &data, retcode)?;
     std::mem::forget(data);
-    let lost = match file {
-        Some(file) => write_output(&file, &text, opts.flag("output_file_append")).map(|()| 0)?,
-        None if text.is_empty() => 0,
-        None => console::out(&text),
-    };
     // As a status keeps only its low byte, a failure must not turn into 0 on the way.
-    let passed_through = Some(retcode as u8).filter(|status| *status != 0 && opts.flag("retcode_passthrough"));
-    Ok(passed_through.unwrap_or(u8::from(retcode != 0)).max(lost))
-}
-
-fn write_output(file: &str, text: &str, append: bool) -> Result<()> {
-    let mut open = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(file).on(file)?;
-    if text.is_empty() { Ok(()) } else { writeln!(open, "{text}").on(file) }
+    let passed_through =
+        Some(retcode as u8).filter(|status| *status != 0 && session.opts().flag("retcode_passthrough"));
+    Ok(passed_through.unwrap_or(u8::from(retcode != 0)))
 }

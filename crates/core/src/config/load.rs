@@ -1,4 +1,4 @@
-//! From the files' settings to the minion's `opts`.
+//! From the files' settings to `opts`.
 
 use std::path::{Path, PathBuf};
 
@@ -7,15 +7,51 @@ use rocksalt_pycompat::fnmatch;
 use rocksalt_value::{Map, Value};
 
 use super::{Config, Limits, read};
-use crate::{Error, IoContext, Result};
+use crate::{Error, IoContext, Result, data};
 
-const DEFAULTS: &str = include_str!("minion_defaults.yaml");
-const BELOW_ROOT_DIR: [&str; 6] = ["pki_dir", "cachedir", "sock_dir", "extension_modules", "pidfile", "log_file"];
+const MINION_DEFAULTS: &str = include_str!("minion_defaults.yaml");
+const MASTER_DEFAULTS: &str = include_str!("master_defaults.yaml");
+const BELOW_ROOT_DIR: [&str; 10] = [
+    "autosign_file",
+    "autoreject_file",
+    "autosign_grains_dir",
+    "key_logfile",
+    "pki_dir",
+    "cachedir",
+    "sock_dir",
+    "extension_modules",
+    "pidfile",
+    "log_file",
+];
 
 impl Config {
     /// Reads the minion's config `file`, puts `overrides` on top, and asks `identify` if no `id` is set.
     pub fn of_minion(file: &Path, overrides: &Map, identify: impl FnOnce(&Config) -> Result<String>) -> Result<Self> {
-        let defaults = rocksalt_yaml::load_str(DEFAULTS)?.as_map().cloned().unwrap_or_default();
+        Self::load(MINION_DEFAULTS, file, overrides, identify)
+    }
+
+    /// The same for the master, whose id is by default the minion's with `_master` after it.
+    pub fn of_master(file: &Path, overrides: &Map, identify: impl FnOnce(&Config) -> Result<String>) -> Result<Self> {
+        let mut derived = false;
+        let mut config = Self::load(MASTER_DEFAULTS, file, overrides, |config| {
+            derived = true;
+            identify(config)
+        })?;
+        let id = format!("{}{}", config.id(), if derived { "_master" } else { "" });
+        config.insert("id", id);
+        if let Some(groups) = config.get("nodegroups").and_then(|groups| data::repack_dictlist(groups.as_list()?)) {
+            config.insert("nodegroups", groups);
+        }
+        Ok(config)
+    }
+
+    fn load(
+        defaults: &str,
+        file: &Path,
+        overrides: &Map,
+        identify: impl FnOnce(&Config) -> Result<String>,
+    ) -> Result<Self> {
+        let defaults = rocksalt_yaml::load_str(defaults)?.as_map().cloned().unwrap_or_default();
         let mut given = read::with_includes(file, defaults.get("default_include").unwrap_or(&Value::None))?;
         let warnings = mistyped(&given, &defaults);
         given.update(overrides);
@@ -37,6 +73,11 @@ impl Config {
         config.settle_roots("pillar_roots")?;
         let hash_type = config.str("hash_type").unwrap_or_default().to_lowercase();
         config.insert("hash_type", hash_type);
+        // These open the door to anyone, so only a true `True` counts.
+        for key in ["open_mode", "auto_accept"] {
+            let is_set = config.get(key).and_then(Value::as_bool) == Some(true);
+            config.insert(key, is_set);
+        }
         Ok(config)
     }
 
@@ -56,7 +97,8 @@ impl Config {
 
     fn settle_paths(&mut self, given: &Map) -> Result<()> {
         if let Some(folder) = given.str("log_dir") {
-            self.insert("log_file", Path::new(folder).join(given.str("log_file").unwrap_or("minion")));
+            let path = Path::new(folder).join(given.str("log_file").or(self.str("__role")).unwrap_or_default());
+            self.insert("log_file", path);
         }
         let per_minion = self.get("append_minionid_config_dirs").cloned().unwrap_or_default();
         for key in ["pki_dir", "cachedir", "extension_modules"] {
@@ -69,10 +111,15 @@ impl Config {
             let path = self.path("cachedir").join("extmods");
             self.insert("extension_modules", path);
         }
+        // A socket's path is limited in length.
+        if self.path("sock_dir").as_os_str().len() > self.path("cachedir").as_os_str().len() + 10 {
+            let path = self.path("cachedir").join(".salt-unix");
+            self.insert("sock_dir", path);
+        }
         let root = self.root_dir()?;
         for key in BELOW_ROOT_DIR {
             let path = self.path(key);
-            if self.str(key).is_some_and(|text| !text.contains("://")) && !path.starts_with(&root) {
+            if self.str(key).is_some_and(|text| !text.is_empty() && !text.contains("://")) && !path.starts_with(&root) {
                 self.insert(key, root.join(path.strip_prefix("/").unwrap_or(&path)));
             }
         }
@@ -117,7 +164,7 @@ fn mistyped(given: &Map, defaults: &Map) -> Vec<Diagnostic> {
         let reads_as_flag = |text: &str| ["true", "false", "yes", "no", "on", "off"].contains(&&*text.to_lowercase());
         let wrong = match (wanted, value) {
             (Value::Bool(_), Value::Str(text)) => reads_as_flag(text),
-            (Value::Map(_), Value::List(_)) => key != "global_state_conditions",
+            (Value::Map(_), Value::List(_)) => key != "nodegroups",
             (Value::List(_), Value::Map(_)) => key != "decrypt_pillar",
             (Value::Int(_), Value::Str(text)) => text.parse::<f64>().is_err(),
             _ => false,

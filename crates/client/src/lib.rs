@@ -1,0 +1,1 @@
+//! Publishes jobs through the master on this machine, and collects their returns.

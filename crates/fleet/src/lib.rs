@@ -1,0 +1,1 @@
+//! What a master knows of its minions: their keys, and whom a target means.

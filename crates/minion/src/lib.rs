@@ -1,0 +1,1 @@
+//! The minion daemon, and a minion's link to its master.
