@@ -198,6 +198,19 @@ fn end(child: &mut Child, spare_children: bool) -> io::Result<()> {
     Ok(())
 }
 
+/// Does `work` with another file creation mask. All threads share the mask.
+pub fn with_umask<T>(mask: Option<u32>, work: impl FnOnce() -> T) -> T {
+    let outer = mask.map(Mode::from_bits_truncate).map(umask);
+    let result = work();
+    outer.map(umask);
+    result
+}
+
+/// The arguments of a living process, each followed by a NUL.
+pub fn command_line_of(pid: i64) -> Option<String> {
+    std::fs::read(format!("/proc/{pid}/cmdline")).ok().map(|line| String::from_utf8_lossy(&line).into_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,204 @@
+//! Finds the target of each requisite, and joins the two in the graph.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use rocksalt_core::{Diagnostic, Dispatch, Error, List, Map, Result, Span, Value};
+use rocksalt_pycompat::fnmatch;
+
+use super::{Graph, NameIndex};
+use crate::report::{Reporter, is_public, quoted, shown, sls_of, suggest, value_span};
+use crate::requisite::{Requisite, target};
+
+/// Whether the setting `disabled_requisites` names this one.
+pub fn is_disabled(cx: &dyn Dispatch, keyword: &str) -> bool {
+    let disabled =
+        cx.opts().get("disabled_requisites").is_some_and(|all| all.one_or_many().iter().any(|k| *k == keyword));
+    if disabled {
+        log::warn!("The {keyword} requisite has been disabled, Ignoring.");
+    }
+    disabled
+}
+
+pub fn link(graph: &mut Graph, reporter: &mut Reporter<'_>) {
+    demote_watches(&mut graph.chunks, reporter.cx);
+    let chunks = graph.chunks.clone();
+    let mut resolver =
+        Resolver { chunks: &chunks, names: OnceCell::new(), files: OnceCell::new(), globs: HashMap::default() };
+    let mut linker = Linker { graph, probes: HashMap::default() };
+    for (node, chunk) in chunks.iter().enumerate() {
+        let linked = Requisite::ALL.into_iter().try_for_each(|kind| {
+            let references =
+                chunk.get(kind.keyword()).filter(|list| list.is_truthy() && !is_disabled(reporter.cx, kind.keyword()));
+            for (index, reference) in references.into_iter().flat_map(Value::one_or_many).enumerate() {
+                let span = references.and_then(|list| list.as_list()?.span(index));
+                resolver
+                    .resolve(chunk, kind, reference, span)?
+                    .iter()
+                    .for_each(|&target| linker.join(node, kind, target));
+            }
+            Ok::<_, Error>(())
+        });
+        if let Err(error) = linked {
+            reporter.fail(sls_of(chunk), error.into_diagnostic().at(value_span(chunk, "__id__").cloned()));
+        }
+    }
+}
+
+/// For a module that has no `mod_watch`, watching is requiring.
+fn demote_watches(chunks: &mut [Map], cx: &dyn Dispatch) {
+    let mut reacts = HashMap::default();
+    for chunk in chunks {
+        for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
+            if let (true, Some(module)) = (chunk.contains_key(watch), chunk.get("state"))
+                && !*reacts
+                    .entry(module.clone())
+                    .or_insert_with(|| cx.state_function(&format!("{module}.mod_watch")).is_ok())
+                && let Some(Value::List(watched)) = chunk.remove(watch)
+                && let Value::List(required) = chunk.get_or_insert(require, List::new())
+            {
+                required.append(&watched);
+            }
+        }
+    }
+}
+
+struct Resolver<'a> {
+    chunks: &'a [Map],
+    names: OnceCell<NameIndex<'a>>,
+    /// The chunks of each SLS, with those of the files that it was the first to include.
+    files: OnceCell<IndexMap<&'a str, Vec<usize>>>,
+    globs: HashMap<(&'a str, &'a str), Rc<[usize]>>,
+}
+
+impl<'a> Resolver<'a> {
+    fn resolve(
+        &mut self,
+        chunk: &Map,
+        kind: Requisite,
+        reference: &'a Value,
+        span: Option<&Span>,
+    ) -> Result<Rc<[usize]>> {
+        let (module, name) = target(reference).unwrap_or(("id", reference));
+        let module = module.split('.').next().unwrap_or(module);
+        let (kind, owner) =
+            (kind.keyword(), || format!("in state [{}] in SLS [{}]", shown(chunk, "name"), sls_of(chunk)));
+        let text = match name {
+            Value::None => return Ok(Rc::default()),
+            Value::Str(text) => text,
+            _ => {
+                let text = format!("Requisite [{kind}: {module}] {} must have a string as the value", owner());
+                return Err(Diagnostic::error("sls-structure", text).at(span.cloned()).hint("put it in quotes").into());
+            }
+        };
+        let is_glob = text.contains(['*', '?', '[', ']']);
+        let found = match (is_glob, module) {
+            (true, _) => self.glob(module, text),
+            (false, "sls") => self.files().get(&**text).map_or_else(Rc::default, |chunks| chunks[..].into()),
+            (false, _) => self.names().find(module, name).into(),
+        };
+        if !found.is_empty() || (is_glob && module == "sls") {
+            return Ok(found);
+        }
+        let name_span = reference.as_map().and_then(|entry| value_span(entry, module)).or(span);
+        let what = format!("[{kind}: ({module}: {})]", quoted(text, name_span));
+        let fault = Diagnostic::error(
+            "unknown-state",
+            format!("Referenced state does not exist for requisite {what} {}", owner()),
+        );
+        Err(self.explain(fault.at(span.cloned()), module, name).into())
+    }
+
+    fn names(&self) -> &NameIndex<'a> {
+        self.names.get_or_init(|| NameIndex::new(self.chunks))
+    }
+
+    fn files(&self) -> &IndexMap<&'a str, Vec<usize>> {
+        self.files.get_or_init(|| {
+            let mut files = IndexMap::<_, Vec<_>>::new();
+            for (index, chunk) in self.chunks.iter().enumerate() {
+                let names = ["__sls__", "__sls_included_from__"].into_iter().filter_map(|key| chunk.get(key));
+                for sls in names.flat_map(Value::one_or_many).filter_map(Value::as_str) {
+                    files.entry(sls).or_default().push(index);
+                }
+            }
+            files
+        })
+    }
+
+    fn glob(&mut self, module: &'a str, pattern: &'a str) -> Rc<[usize]> {
+        if let Some(known) = self.globs.get(&(module, pattern)) {
+            return known.clone();
+        }
+        let found: Rc<[usize]> = if module == "sls" {
+            let files = self.files().iter().filter(|(sls, _)| fnmatch::matches(sls, pattern));
+            files.flat_map(|(_, chunks)| chunks).copied().collect()
+        } else {
+            let fits = |chunk: &Map| {
+                (module == "id" || chunk.str("state") == Some(module))
+                    && ["name", "__id__"]
+                        .iter()
+                        .filter_map(|key| chunk.str(key))
+                        .any(|name| fnmatch::matches(name, pattern))
+            };
+            (0..self.chunks.len()).filter(|&index| fits(&self.chunks[index])).collect()
+        };
+        self.globs.insert((module, pattern), found.clone());
+        found
+    }
+
+    fn explain(&self, fault: Diagnostic, module: &str, name: &Value) -> Diagnostic {
+        let text = name.as_str().unwrap_or_default();
+        if module == "sls" {
+            let fault = fault.hint("the SLS must be part of this run, as through `include`, and declare a state");
+            return suggest(fault, text, self.files().keys().copied());
+        }
+        if let Some(other) = self.names().find("id", name).first().map(|&index| &self.chunks[index]) {
+            let fault = fault.via("declared at", value_span(other, "__id__").cloned());
+            return match other.str("state").filter(|other| *other != module && module != "id") {
+                Some(meant) => {
+                    fault.hint(format!("that is a `{meant}` state, so write `{meant}:` in place of `{module}:`"))
+                }
+                None => fault.cause("a name that holds `*`, `?` or brackets is read as a glob"),
+            };
+        }
+        let entries = self.chunks.iter().flat_map(|chunk| ["__id__", "name"].map(|key| (chunk, key)));
+        let names =
+            entries.filter(|(chunk, key)| is_public(value_span(chunk, key))).filter_map(|(chunk, key)| chunk.str(key));
+        suggest(fault.hint("if another SLS declares it, `include` that file"), text, names)
+    }
+}
+
+struct Linker<'a> {
+    graph: &'a mut Graph,
+    /// The probe of each chunk that a `prereq` names.
+    probes: HashMap<usize, usize>,
+}
+
+impl Linker<'_> {
+    fn join(&mut self, node: usize, kind: Requisite, target: usize) {
+        let needed = if kind == Requisite::Prereq { self.probe(node, target) } else { target };
+        self.graph.add_edge(needed, node, kind);
+        if kind == Requisite::Prereq {
+            self.graph.add_edge(node, target, Requisite::Require);
+        }
+        if let Some(&own_probe) = self.probes.get(&node) {
+            self.graph.add_edge(needed, own_probe, kind);
+        }
+    }
+
+    /// The probe of `target`, which waits for what the target itself waits for.
+    fn probe(&mut self, asker: usize, target: usize) -> usize {
+        self.graph.chunks[asker].insert("__prerequiring__", true);
+        *self.probes.entry(target).or_insert_with(|| {
+            self.graph.chunks[target].insert("__prereq__", true);
+            let probe = self.graph.add_node(target, true);
+            let needs: Vec<_> =
+                self.graph.dependencies(target).filter(|(kind, _)| *kind != Requisite::Prereq).collect();
+            needs.into_iter().for_each(|(kind, needed)| self.graph.add_edge(needed, probe, kind));
+            probe
+        })
+    }
+}

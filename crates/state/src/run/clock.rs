@@ -1,0 +1,38 @@
+//! When a state started, and how long it took.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
+use rocksalt_core::Map;
+
+#[derive(Clone)]
+pub struct Clock(TimeZone);
+
+pub struct Started {
+    pub time: Time,
+    instant: Instant,
+}
+
+impl Clock {
+    /// Asking for the system's zone lists the whole zone database, so that is left for when `TZ` names one.
+    pub fn local() -> Self {
+        if rocksalt_host::environment::get("TZ").is_some() {
+            return Self(TimeZone::system());
+        }
+        let rules = std::fs::read("/etc/localtime").ok();
+        Self(rules.and_then(|rules| TimeZone::tzif("Local", &rules).ok()).unwrap_or(TimeZone::UTC))
+    }
+
+    pub fn start(&self) -> Started {
+        Started { time: self.0.to_datetime(Timestamp::now()).time(), instant: Instant::now() }
+    }
+}
+
+impl Started {
+    pub fn stamp(&self, ret: &mut Map) {
+        ret.insert(shared!("start_time"), format!("{:.6}", self.time));
+        ret.insert(shared!("duration"), self.instant.elapsed().as_micros() as f64 / 1000.0);
+    }
+}
