@@ -124,6 +124,13 @@ pub fn is_included(path: &str, include: &[String], exclude: &[String]) -> Result
     Ok((include.is_empty() || any(include)?) && !any(exclude)?)
 }
 
+/// Whether the start of a file holds a NUL, or too much else that is not text.
+pub fn looks_binary(head: &[u8]) -> bool {
+    let is_utf8 = std::str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+    let is_text = |byte: u8| matches!(byte, 32..127 | 8 | b'\t' | b'\n' | 12 | b'\r') || is_utf8 && byte >= 128;
+    head.contains(&0) || head.iter().filter(|&&byte| !is_text(byte)).count() * 10 > head.len() * 3
+}
+
 /// Hides every value that is not empty, zero or false. Keys stay.
 pub fn masked(value: &Value) -> Value {
     match value {

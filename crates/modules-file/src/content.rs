@@ -63,10 +63,7 @@ impl Content {
 
     /// Whether the first `sample` bytes hold a NUL, or too much else that is not text.
     pub fn looks_binary(&self, sample: usize) -> Result<bool> {
-        let bytes = self.head(sample)?;
-        let is_utf8 = std::str::from_utf8(&bytes).err().is_none_or(|error| error.error_len().is_none());
-        let is_text = |byte: u8| matches!(byte, 32..127 | 8 | b'\t' | b'\n' | 12 | b'\r') || is_utf8 && byte >= 128;
-        Ok(bytes.contains(&0) || bytes.iter().filter(|&&byte| !is_text(byte)).count() * 10 > bytes.len() * 3)
+        Ok(rocksalt_core::data::looks_binary(&self.head(sample)?))
     }
 }
 

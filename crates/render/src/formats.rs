@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rocksalt_core::config::Limits;
-use rocksalt_core::{Diagnostic, Map, Result, Source, Value};
+use rocksalt_core::{Map, Result, Source, Value};
 use rocksalt_pycompat::json;
 use rocksalt_yaml::LoadOptions;
 
@@ -14,7 +14,7 @@ pub fn yaml_options(limits: &Limits) -> LoadOptions {
 }
 
 pub fn yaml(source: &Arc<Source>, limits: &Limits) -> Result<Value> {
-    let data = rocksalt_yaml::load(source, &yaml_options(limits))?;
+    let data = rocksalt_yaml::load(source, &LoadOptions { ordered: true, ..yaml_options(limits) })?;
     Ok(if data.is_truthy() { data } else { Map::new().into() })
 }
 
@@ -26,11 +26,9 @@ pub fn json(source: &Arc<Source>) -> Result<Value> {
     if source.text().trim().is_empty() {
         return Ok(Map::new().into());
     }
-    load_json(&source)
+    Ok(json::loads_source(&source).map_err(|error| error.diagnostic(&source))?)
 }
 
-pub fn load_json(source: &Arc<Source>) -> Result<Value> {
-    json::loads_source(source).map_err(|error| {
-        Diagnostic::error("json-syntax", error.message).at(source.span(error.offset..error.offset + 1)).into()
-    })
+pub fn toml(source: &Arc<Source>) -> Result<Value> {
+    Ok(rocksalt_toml::load(source).map_err(|fault| *fault)?.into())
 }

@@ -1,6 +1,8 @@
 //! Renderer pipelines, with Salt's Jinja tags and filters.
 
+mod filters;
 mod formats;
+mod jinja;
 mod pipeline;
 mod text;
 

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use rocksalt_core::render::{Pipeline, Render, Rendered};
 use rocksalt_core::{Config, Diagnostic, Dispatch, Error, Map, Result, Source, Span, closest};
 
-use crate::{formats, text};
+use crate::{formats, jinja, text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Renderer {
+    Jinja,
     Yaml,
     Json,
+    Toml,
 }
 
-const RENDERERS: [(&str, Renderer); 2] = [("yaml", Renderer::Yaml), ("json", Renderer::Json)];
+const RENDERERS: [(&str, Renderer); 4] =
+    [("jinja", Renderer::Jinja), ("yaml", Renderer::Yaml), ("json", Renderer::Json), ("toml", Renderer::Toml)];
 
-/// One renderer of a pipeline, and the words after its name.
 struct Stage<'a> {
     name: &'a str,
     renderer: Renderer,
@@ -30,7 +32,8 @@ pub fn render(cx: &dyn Dispatch, request: Render<'_>) -> Result<Rendered> {
     }
     match request.pipeline {
         Pipeline::Shebang(default) => by_shebang(cx, &request, default),
-        Pipeline::Template(engine) => Err(unsupported(engine, None)),
+        Pipeline::Template("jinja") => jinja::render(cx, &request, &request.source).map(Rendered::Text),
+        Pipeline::Template(engine) => Err(unsupported(engine, None).hint("the only template engine is jinja")),
     }
 }
 
@@ -47,6 +50,8 @@ fn by_shebang(cx: &dyn Dispatch, request: &Render<'_>, default: Option<&str>) ->
     for stage in &stages {
         let input = as_text(rendered, stage, &source).map_err(|error| error.at(line.clone()))?;
         rendered = match stage.renderer {
+            Renderer::Jinja => Rendered::Text(jinja::render(cx, request, &input)?),
+            Renderer::Toml => Rendered::Data(formats::toml(&input)?),
             Renderer::Yaml => Rendered::Data(formats::yaml(&input, &cx.opts().limits)?),
             Renderer::Json => Rendered::Data(formats::json(&input)?),
         };
@@ -82,7 +87,7 @@ fn stages<'a>(cx: &dyn Dispatch, pipeline: &'a str, line: Option<&Span>) -> Resu
     };
     let mut stages = Vec::new();
     for part in pipeline.split('|').map(str::trim) {
-        let (name, _) = part.split_once(' ').unwrap_or((part, ""));
+        let (name, option) = part.split_once(' ').unwrap_or((part, ""));
         if !is_allowed(cx.opts(), name) {
             let message = format!("The renderer \"{name}\" is disallowed by configuration and will be skipped.");
             cx.report(Diagnostic::warning("renderer-disallowed", message).at(line.cloned()));
@@ -90,6 +95,11 @@ fn stages<'a>(cx: &dyn Dispatch, pipeline: &'a str, line: Option<&Span>) -> Resu
         }
         let known = RENDERERS.iter().find(|(known, _)| *known == name);
         let &(_, renderer) = known.ok_or_else(|| unsupported(name, line))?;
+        // `-s` says that the input is a string, which it always is here. The data formats heed no option.
+        if renderer == Renderer::Jinja && !matches!(option.trim(), "" | "-s") {
+            let message = format!("Unknown renderer option: {}", option.trim());
+            return Err(Diagnostic::error("render-pipeline", message).at(line.cloned()).into());
+        }
         stages.push(Stage { name, renderer });
     }
     Ok(stages)

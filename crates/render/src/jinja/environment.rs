@@ -1,0 +1,158 @@
+//! One render's answers to the interpreter.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rocksalt_core::render::Render;
+use rocksalt_core::{Dispatch, ErrorKind, IoContext, Source};
+use rocksalt_jinja::{
+    Args, Environment, Error, Function, Limits, Object, Result, State, Syntax, Template, Variables, code,
+};
+use rocksalt_pycompat::path;
+
+use super::minion_data::MinionData;
+use super::syntax::{self, Header, Parsed};
+use super::variables::Globals;
+use super::{failure, functions, print};
+use crate::filters::{self, Call, Filter};
+
+pub struct Salt<'a> {
+    pub cx: &'a dyn Dispatch,
+    pub(super) data: Rc<MinionData>,
+    saltenv: &'a str,
+    syntax: Syntax,
+    globals: RefCell<Rc<Globals>>,
+    /// A failure that must reach the caller as it is.
+    pub(super) fatal: RefCell<Option<rocksalt_core::Error>>,
+}
+
+impl<'a> Salt<'a> {
+    pub(super) fn new(cx: &'a dyn Dispatch, request: &Render<'a>, header: &Header) -> rocksalt_core::Result<Self> {
+        let pillar = cx.pillar()?;
+        let data = MinionData::of(cx, &pillar);
+        data.catch_up(cx, pillar).map_err(rocksalt_core::Diagnostic::from)?;
+        let globals = Globals::new(request, data.clone());
+        let syntax = syntax::choose(cx, globals.is_sls(), header)?;
+        let saltenv = if request.saltenv.is_empty() { cx.opts().saltenv() } else { request.saltenv };
+        Ok(Self { cx, data, saltenv, syntax, globals: Rc::new(globals).into(), fatal: RefCell::default() })
+    }
+
+    pub(super) fn parse(&self, source: &Arc<Source>, skipped: Range<usize>) -> Result<Arc<Template>> {
+        self.cx.memo().get::<Parsed>().get(source, skipped, &self.syntax)
+    }
+
+    pub(super) fn has_read_secrets(&self) -> bool {
+        self.globals.borrow().read_secrets.get()
+    }
+
+    pub(super) fn note_secrets(&self) {
+        self.globals.borrow().read_secrets.set(true);
+    }
+
+    /// Carries a failure from outside the template through the interpreter.
+    pub fn failed(&self, error: rocksalt_core::Error) -> Error {
+        if error.kind() == ErrorKind::Pillar {
+            self.fatal.replace(Some(error.clone()));
+        }
+        failure::from_outside(error)
+    }
+
+    /// Runs `module.function`, as `salt[name](args)` does.
+    pub fn call_function(&self, state: &State, name: &str, args: Args) -> Result<Object> {
+        functions::call(self, state, name, args)
+    }
+
+    fn read(&self, name: &str) -> rocksalt_core::Result<Option<Arc<Source>>> {
+        if !path::isabs(name) {
+            return self.cx.files().source(self.saltenv, name);
+        }
+        let fits = |size| size <= self.cx.opts().limits.text_bytes as u64;
+        if !std::fs::metadata(name).is_ok_and(|file| file.is_file() && fits(file.len())) {
+            return Ok(None);
+        }
+        // A file outside the tree may hold anything.
+        self.note_secrets();
+        Ok(Some(Source::secret(name, std::fs::read_to_string(name).on(name)?)))
+    }
+}
+
+/// Finds what `./` or `../` leads to from `folder`.
+fn resolve(name: &str, folder: Option<&str>) -> Result<String> {
+    let not_found = |why| Error::from(rocksalt_core::Diagnostic::error(code::NOT_FOUND, name).cause(why));
+    let folder = folder.ok_or_else(|| not_found("a relative name starts from `tpldir`, which this template lacks"))?;
+    let resolved = path::normpath(&format!("{folder}/{name}"));
+    if resolved.split('/').next() == Some("..") {
+        return Err(not_found("the name leads out of salt://"));
+    }
+    Ok(resolved)
+}
+
+impl Environment for Salt<'_> {
+    fn globals(&self) -> Rc<dyn Variables> {
+        self.globals.borrow().clone()
+    }
+
+    fn load(&self, name: &str, _importer: &Template) -> Result<Option<Arc<Template>>> {
+        // As in Salt, a relative name starts from the folder of the file that was last loaded by its full name.
+        let (file, folder) = match name.split('/').next() {
+            Some("." | "..") => {
+                let folder = self.globals.borrow().folder();
+                (resolve(name, folder.as_deref())?, folder.unwrap_or_default())
+            }
+            _ => (path::normpath(name), path::dirname(name).to_owned()),
+        };
+        self.globals.replace_with(|globals| Rc::new(globals.after_loading(name, &folder)));
+        let source = self.read(&file).map_err(|error| self.failed(error))?;
+        source.map(|source| self.parse(&source, 0..0)).transpose()
+    }
+
+    fn filter(&self, name: &str) -> Option<Function<'_>> {
+        filters::filter(name).map(|filter| self.bound(filter))
+    }
+
+    fn test(&self, name: &str) -> Option<Function<'_>> {
+        filters::test(name).map(|test| self.bound(test))
+    }
+
+    fn call(&self, state: &State, name: &str, args: Args) -> Result<Object> {
+        functions::call(self, state, name, args)
+    }
+
+    fn print(&self, value: &Object) -> Result<Option<String>> {
+        print::text_of(value).map(Some)
+    }
+
+    fn timed(&self, label: &Object, time: Duration) {
+        let label = label.to_text().unwrap_or_default();
+        log::debug!("Time (in seconds) to render profile block '{label}': {}", time.as_secs_f64());
+    }
+
+    fn strict_undefined(&self) -> bool {
+        !self.cx.opts().flag("allow_undefined")
+    }
+
+    fn read_secrets(&self) -> bool {
+        self.has_read_secrets()
+    }
+
+    fn limits(&self) -> Limits {
+        let limits = self.cx.opts().limits;
+        let narrow = |limit: usize| limit.try_into().unwrap_or(u32::MAX);
+        Limits {
+            work: limits.template_steps,
+            recursion: narrow(limits.recursion),
+            value_depth: narrow(limits.nesting),
+            text_size: limits.text_bytes,
+            ..Limits::default()
+        }
+    }
+}
+
+impl Salt<'_> {
+    fn bound(&self, filter: Filter) -> Function<'_> {
+        Box::new(move |state, value, args| filter(&Call { salt: self, state }, value, args))
+    }
+}

@@ -1,0 +1,159 @@
+//! `pillar`, `grains` and `opts` as objects that outlive a render, kept in step with the minion's own.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use rocksalt_core::{Config, Dispatch, Map, Scope, Value};
+use rocksalt_jinja::{Dict, Identities, LazyEntries, Object, Result, Shared};
+
+/// What a scope's memo holds.
+#[derive(Default)]
+struct Slot(OnceCell<Rc<MinionData>>);
+
+/// Each object is made when a template first names it.
+pub struct MinionData {
+    /// Objects cannot borrow, so they reach the grains and the functions through this.
+    minion: Rc<dyn Dispatch>,
+    config: Config,
+    /// The pillar as the minion last had it.
+    known_pillar: RefCell<Map>,
+    /// The grains that templates hold, as the minion last had them.
+    known_grains: Rc<RefCell<Map>>,
+    pillar: OnceCell<Shared>,
+    grains: OnceCell<Shared>,
+    opts: OnceCell<Object>,
+}
+
+struct LazyGrains {
+    minion: Rc<dyn Dispatch>,
+    known: Rc<RefCell<Map>>,
+}
+
+impl LazyEntries for LazyGrains {
+    fn get(&self, key: &Value) -> Option<Value> {
+        let value = self.minion.grain(key.as_str()?)?;
+        // Any other value is asked for again each time.
+        if is_container(&value) {
+            self.known.borrow_mut().insert(key, &value);
+        }
+        Some(value)
+    }
+
+    fn all(&self) -> Map {
+        let grains = self.minion.grains();
+        self.known.replace(grains.clone());
+        grains
+    }
+}
+
+impl MinionData {
+    pub fn of(cx: &dyn Dispatch, pillar: &Map) -> Rc<Self> {
+        let fresh = || Self {
+            // With a pillar of its own, it does not keep alive the scope whose memo holds it.
+            minion: cx.scoped(Scope { opts: None, pillar: Some(pillar.clone()) }),
+            config: cx.opts().clone(),
+            known_pillar: RefCell::default(),
+            known_grains: Rc::default(),
+            pillar: OnceCell::new(),
+            grains: OnceCell::new(),
+            opts: OnceCell::new(),
+        };
+        cx.scope_memo().get::<Slot>().0.get_or_init(|| Rc::new(fresh())).clone()
+    }
+
+    pub fn minion(&self) -> Rc<dyn Dispatch> {
+        self.minion.clone()
+    }
+
+    fn shared_pillar(&self) -> &Shared {
+        self.pillar.get_or_init(|| Shared::new(Dict::thaw(self.known_pillar.borrow().clone()).into()))
+    }
+
+    pub fn pillar(&self) -> &Object {
+        self.shared_pillar().object()
+    }
+
+    /// The objects behind the parts of the minion's pillar.
+    pub fn pillar_identities(&self) -> Result<Rc<Identities>> {
+        self.shared_pillar().identities()
+    }
+
+    pub fn grains(&self) -> &Object {
+        let source = || LazyGrains { minion: self.minion(), known: self.known_grains.clone() };
+        self.grains.get_or_init(|| Shared::new(Dict::lazy(Rc::new(source())).into())).object()
+    }
+
+    pub fn opts(&self) -> &Object {
+        self.opts.get_or_init(|| {
+            let opts = Dict::thaw(Map::clone(&self.config));
+            opts.insert("grains", self.grains().clone());
+            opts.insert("pillar", self.pillar().clone());
+            opts.into()
+        })
+    }
+
+    /// Tells the minion what templates have changed.
+    pub fn publish(&self, cx: &dyn Dispatch) -> Result<()> {
+        if let Some(pillar) = change_of(&self.pillar)? {
+            self.known_pillar.replace(pillar.clone());
+            cx.set_pillar(pillar);
+        }
+        if let Some(grains) = change_of(&self.grains)? {
+            let known = self.known_grains.replace(grains.clone());
+            for key in differing_keys(&known, &grains) {
+                cx.set_grain(&key.to_string(), grains.get(key).cloned());
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes on what functions and states have changed.
+    pub fn catch_up(&self, cx: &dyn Dispatch, pillar: Map) -> Result<()> {
+        let known = self.known_pillar.replace(pillar.clone());
+        if let Some(shared) = self.pillar.get().filter(|_| known.identity() != pillar.identity()) {
+            adopt(shared, &known, &pillar)?;
+        }
+        let Some(shared) = self.grains.get() else { return Ok(()) };
+        let known = self.known_grains.borrow().clone();
+        let is_current =
+            |(key, value): (&Value, _)| key.as_str().and_then(|name| cx.grain(name)).as_ref() == Some(value);
+        if shared.object().as_dict().is_some_and(Dict::is_partial) && known.iter().all(is_current) {
+            return Ok(());
+        }
+        let grains = cx.grains();
+        adopt(shared, &known, &grains)?;
+        self.known_grains.replace(grains);
+        Ok(())
+    }
+}
+
+fn change_of(shared: &OnceCell<Shared>) -> Result<Option<Map>> {
+    let changed = shared.get().map(Shared::take_change).transpose()?.flatten();
+    Ok(changed.and_then(|value| value.as_map().cloned()))
+}
+
+fn adopt(shared: &Shared, old: &Map, new: &Map) -> Result<()> {
+    let Some(dict) = shared.object().as_dict() else { return Ok(()) };
+    for key in differing_keys(old, new) {
+        match new.get(key) {
+            Some(value) => dict.insert_at(key.clone(), value.into(), new.origin(key).cloned()),
+            None => drop(dict.remove(key)),
+        }
+    }
+    // These changes are no news to the minion.
+    shared.take_change().map(drop)
+}
+
+fn differing_keys<'a>(old: &'a Map, new: &'a Map) -> impl Iterator<Item = &'a Value> {
+    let is_same = |left: &Value, right: &Value| match (left, right) {
+        (Value::Map(left), Value::Map(right)) => left.identity() == right.identity(),
+        (Value::List(left), Value::List(right)) => left.identity() == right.identity(),
+        _ => left.type_name() == right.type_name() && left == right,
+    };
+    let set = new.iter().filter(move |(key, value)| !old.get(*key).is_some_and(|old| is_same(old, value)));
+    set.map(|(key, _)| key).chain(old.keys().filter(|key| !new.contains_key(*key)))
+}
+
+pub fn is_container(value: &Value) -> bool {
+    matches!(value, Value::Map(_) | Value::List(_) | Value::Tuple(_) | Value::Set(_))
+}
