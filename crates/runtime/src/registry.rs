@@ -12,6 +12,7 @@ static TABLES: &[&[&Module]] = &[
     rocksalt_modules_system::MODULES,
     rocksalt_modules_pkg::MODULES,
     rocksalt_modules_net::MODULES,
+    rocksalt_modules_source::MODULES,
 ];
 
 pub fn modules() -> impl Iterator<Item = &'static Module> {

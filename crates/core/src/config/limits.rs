@@ -20,11 +20,20 @@ pub struct Limits {
     pub template_steps: u64,
     /// A file that is rendered, its output, and any one string on the way.
     pub text_bytes: usize,
+    /// What one archive expands to.
+    pub archive_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { recursion: 250, nesting: 500, yaml_nodes: 5_000_000, template_steps: 20_000_000, text_bytes: 128 << 20 }
+        Self {
+            recursion: 250,
+            nesting: 500,
+            yaml_nodes: 5_000_000,
+            template_steps: 20_000_000,
+            text_bytes: 128 << 20,
+            archive_bytes: 64 << 30,
+        }
     }
 }
 
@@ -33,7 +42,7 @@ impl Limits {
         const KEY: &str = "rocksalt_limits";
         let mut limits = Self::default();
         let invalid = |span| {
-            let hint = "the limits are recursion, nesting, yaml_nodes, template_steps and text_bytes";
+            let hint = "the limits are recursion, nesting, yaml_nodes, template_steps, text_bytes and archive_bytes";
             Diagnostic::error("config", format!("{KEY} takes names of limits, each with a positive number"))
                 .at(span)
                 .hint(hint)
@@ -49,6 +58,7 @@ impl Limits {
                 (Some("yaml_nodes"), Some(number)) => limits.yaml_nodes = number,
                 (Some("template_steps"), Some(number)) => limits.template_steps = number as u64,
                 (Some("text_bytes"), Some(number)) => limits.text_bytes = number,
+                (Some("archive_bytes"), Some(number)) => limits.archive_bytes = number as u64,
                 _ => return Err(invalid(origin.map(|origin| origin.key.clone())).into()),
             }
         }
