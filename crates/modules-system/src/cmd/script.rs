@@ -39,6 +39,10 @@ pub fn script(
     let Some(content) = fetch(cx, source, &options, variables)? else {
         return Ok(map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true });
     };
+    if let Some(flaw) = first_line_flaw(&content) {
+        let warning = Diagnostic::warning("script-first-line", format!("the `#!` line of {} {flaw}", redact(source)));
+        cx.report(warning.hint("save the script as plain UTF-8 with LF line ends"));
+    }
     let arguments = match args {
         Value::Str(line) => shlex::split(line)?,
         other => other.one_or_many().iter().map(Value::to_string).collect(),
@@ -127,6 +131,15 @@ fn fetch(cx: &dyn Dispatch, source: &str, options: &Options, variables: Map) -> 
             cx.report(error.into_diagnostic());
             Ok(None)
         }
+    }
+}
+
+/// What keeps the kernel from finding the interpreter. Its own error would only say "not found".
+fn first_line_flaw(script: &[u8]) -> Option<&'static str> {
+    match script.split(|&byte| byte == b'\n').next()? {
+        [0xef, 0xbb, 0xbf, b'#', b'!', ..] => Some("comes after a byte order mark"),
+        [b'#', b'!', .., b'\r'] => Some("ends in a carriage return"),
+        _ => None,
     }
 }
 
