@@ -1,0 +1,17 @@
+//! The `http` functions and states.
+
+pub mod client;
+mod query;
+mod states;
+mod tls;
+
+use rocksalt_core::{Module, StateFunction};
+
+pub static MODULE: Module = Module {
+    functions: &[query::QUERY, query::WAIT_FOR_SUCCESSFUL_QUERY],
+    states: &[
+        StateFunction::of::<states::Query>("query"),
+        StateFunction::of::<states::WaitForSuccessfulQuery>("wait_for_successful_query"),
+    ],
+    ..Module::named("http")
+};
