@@ -1,1 +1,23 @@
-//! What a master knows of its minions: their keys, and whom a target means.
+//! What a master knows of its minions: their keys, whom a target means, and the mine.
+
+pub mod identity;
+mod keys;
+pub mod mine;
+mod roster;
+
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+pub use keys::{KeyState, Keys, Removal};
+use rocksalt_core::Config;
+use rocksalt_wire::events::Event;
+pub use roster::{Roster, Selection};
+
+/// Puts an event on the bus of this machine's master. Returns whether a master was there to take it.
+pub fn fire(config: &Config, event: &Event) -> bool {
+    let send = |mut bus: UnixStream| {
+        bus.set_write_timeout(Some(Duration::from_secs(5))).and_then(|()| bus.write_all(&event.with_length()))
+    };
+    UnixStream::connect(config.path("sock_dir").join("master_event_pull.ipc")).and_then(send).is_ok()
+}

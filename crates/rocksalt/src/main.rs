@@ -3,6 +3,8 @@
 mod call;
 mod command_line;
 mod console;
+mod daemon;
+mod key;
 mod link;
 mod logging;
 mod output;
@@ -25,8 +27,10 @@ struct Command {
     run: fn(Vec<String>) -> u8,
 }
 
-const COMMANDS: &[Command] =
-    &[Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main }];
+const COMMANDS: &[Command] = &[
+    Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main },
+    Command { salt_name: "salt-key", word: "key", about: "Accept, reject and list minions' keys", run: key::main },
+];
 
 fn main() -> ExitCode {
     // Templates and data nest deeply, within their limits, and the main thread's stack can't be chosen.

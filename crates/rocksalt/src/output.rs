@@ -72,6 +72,9 @@ impl Printer {
             config.get("color").is_none_or(Value::is_truthy) && file.is_none() && std::io::stdout().is_terminal();
         let mut opts = Map::clone(config);
         opts.insert("color", config.flag("force_color") || (suits_color && !config.flag("no_color")));
+        if let Some(theme) = config.str("color_theme").filter(|file| !file.is_empty()) {
+            opts.insert("color_theme", rocksalt_core::config::read_file(theme.as_ref())?);
+        }
         if let Some(unknown) = opts.str("output").filter(|name| !rocksalt_output::exists(name)) {
             log::error!("Invalid outputter {unknown} specified, fall back to nested");
         }

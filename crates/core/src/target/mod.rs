@@ -20,6 +20,11 @@ pub trait Minion {
 
     fn pillar(&self) -> Result<Map>;
 
+    /// Whether whoever asks may not learn the pillar, so that only exact values match it.
+    fn guards_pillar(&self) -> bool {
+        false
+    }
+
     fn nodegroups(&self) -> Map;
 }
 
@@ -77,6 +82,12 @@ const KINDS: [(&str, Kind); 11] = [
 ];
 
 impl Kind {
+    /// A target as text, where it may have come as a list of ids or of words.
+    pub fn expression(self, target: &Value) -> String {
+        let words: Vec<String> = target.one_or_many().iter().map(Value::to_string).collect();
+        words.join(if self == Self::List { "," } else { " " })
+    }
+
     pub fn named(name: &str) -> Result<Self> {
         KINDS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind).ok_or_else(|| {
             let known = KINDS.map(|(known, _)| known).join(", ");
@@ -100,6 +111,7 @@ pub fn matches(kind: Kind, expression: &str, delimiter: &str, minion: &dyn Minio
         Kind::Pcre => re::Regex::new(expression)?.is_match_at_start(minion.id())?,
         Kind::Grain => within(minion.grains_for(expression, delimiter), Compare::Glob),
         Kind::GrainPcre => within(minion.grains_for(expression, delimiter), Compare::Regex),
+        Kind::Pillar | Kind::PillarPcre if minion.guards_pillar() => within(minion.pillar()?, Compare::Exact),
         Kind::Pillar => within(minion.pillar()?, Compare::Glob),
         Kind::PillarPcre => within(minion.pillar()?, Compare::Regex),
         Kind::PillarExact => within(minion.pillar()?, Compare::Exact),

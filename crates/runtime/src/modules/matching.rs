@@ -22,8 +22,7 @@ pub static MODULE: Module = Module {
 };
 
 fn test(cx: &dyn Dispatch, kind: Kind, target: &Value, delimiter: &str, id: Option<&str>) -> Result<bool> {
-    let words: Vec<String> = target.one_or_many().iter().map(Value::to_string).collect();
-    let expression = words.join(if kind == Kind::List { "," } else { " " });
+    let expression = kind.expression(target);
     let minion = ThisMinion { cx, id: id.filter(|id| !id.is_empty()).unwrap_or(cx.opts().id()) };
     match target::matches(kind, &expression, delimiter, &minion) {
         Err(error) if error.kind() != ErrorKind::Pillar => {

@@ -98,17 +98,22 @@ impl PrivateKey {
             .map_err(|error| error.cause(format!("{} is damaged or encrypted", file.display())))
     }
 
-    /// Writes `NAME.pem` and `NAME.pub` durably, for `owner` if that is not this process's user.
-    pub fn write(&self, folder: &Path, name: &str, owner: Option<u32>) -> Result<()> {
-        let private = self.0.0.to_pem(true).ok_or_else(failed)?;
-        for (suffix, pem, mode) in [("pem", private, 0o400), ("pub", self.pem()?, 0o644)] {
-            files::write(
-                &folder.join(format!("{name}.{suffix}")),
-                pem.as_bytes(),
-                Access { mode: Some(mode), uid: owner, gid: None },
-            )?;
+    /// Reads `NAME.pem` in `folder`, or makes it. `NAME.pub` is written beside it, if that is missing.
+    pub fn read_or_generate(folder: &Path, name: &str, passphrase: &str, bits: usize) -> Result<Self> {
+        let [private, public] = ["pem", "pub"].map(|suffix| folder.join(format!("{name}.{suffix}")));
+        let access = |mode| Access { mode: Some(mode), ..Access::default() };
+        // Two processes that start together must end up with one key.
+        let _lock = std::fs::File::open(folder).and_then(|open| open.lock().map(|()| open)).on(folder)?;
+        let is_new = private.symlink_metadata().is_err();
+        let key = if is_new { Self::generate(bits)? } else { Self::read(&private, passphrase)? };
+        if is_new {
+            files::write(&private, key.0.0.to_pem(true).ok_or_else(failed)?.as_bytes(), access(0o400))?;
         }
-        files::flush()
+        if is_new || !public.exists() {
+            files::write(&public, key.pem()?.as_bytes(), access(0o644))?;
+            files::flush()?;
+        }
+        Ok(key)
     }
 
     pub fn decrypt(&self, data: &[u8], hash: Hash) -> Result<Vec<u8>> {
@@ -137,6 +142,20 @@ impl Deref for PrivateKey {
     }
 }
 
+/// A key's text as Salt sends, signs and compares it: plain line breaks, and none at the end.
+pub fn clean_pem(pem: &str) -> String {
+    pem.trim().lines().collect::<Vec<_>>().join("\n")
+}
+
+/// A key's fingerprint: the hash of the lines inside its PEM text.
+pub fn finger(pem: &str, hash_type: &str) -> Result<String> {
+    let lines: Vec<&str> = pem.lines().filter(|line| !line.trim().is_empty()).collect();
+    let inside: String =
+        lines.iter().skip(1).take(lines.len().saturating_sub(2)).flat_map(|line| [line, "\n"]).collect();
+    let digits = rocksalt_pycompat::hashlib::hexdigest(hash_type, inside.as_bytes())?;
+    Ok(digits.as_bytes().chunks(2).map(String::from_utf8_lossy).collect::<Vec<_>>().join(":"))
+}
+
 fn failed() -> Error {
     Error::command("an RSA operation failed")
 }
@@ -161,7 +180,7 @@ mod tests {
     #[test]
     fn a_written_key_decrypts_and_signs_for_its_public_half() {
         let folder = tempfile::tempdir().unwrap();
-        PrivateKey::generate(2048).unwrap().write(folder.path(), "minion", None).unwrap();
+        PrivateKey::read_or_generate(folder.path(), "minion", "", 2048).unwrap();
         let private = PrivateKey::read(&folder.path().join("minion.pem"), "").unwrap();
         let public = PublicKey::from_pem(&std::fs::read_to_string(folder.path().join("minion.pub")).unwrap()).unwrap();
         for hash in [Hash::Sha1, Hash::Sha224] {

@@ -1,15 +1,14 @@
 //! The log, on standard error and in the log file, with Salt's levels and Python's formats.
 
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
-use std::net::UdpSocket;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::os::unix::net::UnixDatagram;
-use std::path::Path;
+mod sink;
+
+use std::path::PathBuf;
 use std::sync::{OnceLock, RwLock};
 
 use rocksalt_core::logging::Level;
 use rocksalt_core::{Config, Diagnostic, Error, Result, Severity, Value, map};
+
+use sink::Sink;
 
 use crate::console;
 
@@ -68,6 +67,14 @@ pub fn configure(config: &Config) -> Result<()> {
     Ok(())
 }
 
+/// Opens the log file now, as a daemon must before it gives up root. Returns its path, if it is a file.
+pub fn open_file() -> Option<PathBuf> {
+    match LOGGER.0.read().ok()?.as_ref()?.sink()? {
+        Sink::File(path, _) => Some(path.clone()),
+        _ => None,
+    }
+}
+
 /// Shows a diagnostic in full, at the level of its severity.
 pub fn diagnostic(diagnostic: &Diagnostic) {
     let level = if diagnostic.severity == Severity::Error { Level::Error } else { Level::Warning };
@@ -118,12 +125,16 @@ impl log::Log for Logger {
 }
 
 impl Settings {
-    fn to_file(&self, entry: &Entry<'_>) {
-        if entry.level < self.file.level || self.destination.is_empty() {
-            return;
-        }
+    fn sink(&self) -> Option<&Sink> {
         let complain = |error| console::err(&format!("Could not log to {}: {error}", self.destination));
-        if let Some(sink) = self.sink.get_or_init(|| Sink::open(&self.destination).map_err(complain).ok()) {
+        let is_wanted = !self.destination.is_empty() && self.file.level != Level::Quiet;
+        self.sink.get_or_init(|| is_wanted.then(|| Sink::open(&self.destination).map_err(complain).ok())?).as_ref()
+    }
+
+    fn to_file(&self, entry: &Entry<'_>) {
+        if entry.level >= self.file.level
+            && let Some(sink) = self.sink()
+        {
             // A full disk must not stop the run that is to clean it up.
             let _ = sink.write(entry.level, &self.file.line(entry));
         }
@@ -152,61 +163,5 @@ impl Layout {
         fields.insert("colormsg", message);
         rocksalt_pycompat::percent_format(&self.format, &Value::Map(fields))
             .unwrap_or_else(|error| format!("[{level:8}] {message} (the log format is invalid: {error})"))
-    }
-}
-
-/// A file, or syslog as `file:///dev/log` or `udp://host:port`, with `/LOG_DAEMON` or the like after it.
-enum Sink {
-    File(File),
-    Local(UnixDatagram, u8),
-    Remote(UdpSocket, u8),
-}
-
-impl Sink {
-    fn open(destination: &str) -> io::Result<Self> {
-        let Some((scheme, address)) = destination.split_once("://") else {
-            if let Some(folder) = Path::new(destination).parent() {
-                DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
-            }
-            return OpenOptions::new().append(true).create(true).mode(0o640).open(destination).map(Self::File);
-        };
-        let (address, facility) = address.rsplit_once("/LOG_").unwrap_or((address, "USER"));
-        let facility = facility_code(facility).ok_or_else(|| io::Error::other("unknown syslog facility"))?;
-        match scheme {
-            "file" => UnixDatagram::unbound()
-                .and_then(|socket| socket.connect(address).map(|()| Self::Local(socket, facility))),
-            "udp" => {
-                let address = if address.contains(':') { address.to_owned() } else { format!("{address}:514") };
-                let socket = UdpSocket::bind(if address.starts_with('[') { "[::]:0" } else { "0.0.0.0:0" })?;
-                socket.connect(address).map(|()| Self::Remote(socket, facility))
-            }
-            _ => Err(io::Error::other("rocksalt logs to a path, to file:// or to udp://")),
-        }
-    }
-
-    fn write(&self, level: Level, line: &str) -> io::Result<()> {
-        let severity = match level {
-            Level::Critical | Level::Quiet => 2,
-            Level::Error => 3,
-            Level::Warning => 4,
-            Level::Info => 6,
-            _ => 7,
-        };
-        let datagram = |facility: &u8| format!("<{}>{line}\0", facility * 8 + severity);
-        match self {
-            Self::File(file) => (&*file).write_all(format!("{line}\n").as_bytes()),
-            Self::Local(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
-            Self::Remote(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
-        }
-    }
-}
-
-/// The numbers of RFC 5424.
-fn facility_code(name: &str) -> Option<u8> {
-    const NAMES: [&str; 12] =
-        ["KERN", "USER", "MAIL", "DAEMON", "AUTH", "SYSLOG", "LPR", "NEWS", "UUCP", "CRON", "AUTHPRIV", "FTP"];
-    match name.strip_prefix("LOCAL") {
-        Some(digit) => digit.parse::<u8>().ok().filter(|digit| *digit < 8).map(|digit| 16 + digit),
-        None => (0..).zip(NAMES).find(|(_, known)| *known == name).map(|(code, _)| code),
     }
 }
