@@ -8,6 +8,7 @@ mod static_file;
 
 use std::sync::OnceLock;
 
+pub use detect::guess_minion_id;
 use detect::{GROUPS, Rank};
 use rocksalt_core::{Config, Map, Module, Result, Value, merge};
 use rocksalt_pycompat::{fnmatch, re};
@@ -98,11 +99,6 @@ impl Grains {
                 || expression.as_ref().is_some_and(|expression| matches!(expression.fullmatch(name), Ok(Some(_))))
         })
     }
-}
-
-/// The name that Salt would choose for a minion that has no id yet.
-pub fn guess_minion_id() -> String {
-    nix::unistd::gethostname().map_or("localhost".into(), |name| name.to_string_lossy().into_owned())
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ pub mod accounts;
 mod crypt;
 pub mod environment;
 pub mod files;
+pub mod network;
 pub mod paths;
 pub mod process;
 mod program;

@@ -62,12 +62,12 @@ pub fn make_room(config: &Config, file: &Path) -> Result<()> {
 }
 
 /// Gives `to` the content of `from`, unless it has it already.
-pub fn copy(from: &Path, to: &Path, access: Access) -> Result<()> {
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
     if same_content(from, to).unwrap_or(false) {
         return Ok(());
     }
     let (mut original, mut replacement) =
-        (File::open(from).on(from)?, Replacement::of(&files::follow_links(to), access)?);
+        (File::open(from).on(from)?, Replacement::of(&files::follow_links(to), Access::default())?);
     io::copy(&mut original, replacement.file()).on(to)?;
     replacement.commit()
 }

@@ -84,7 +84,7 @@ impl<'a> Fetcher<'a> {
         let Some(original) = self.find(url)? else { return Ok(None) };
         let copy = cache::served(self.cx.opts(), self.saltenv_of(url), url.path);
         cache::make_room(self.cx.opts(), &copy)?;
-        cache::copy(&original, &copy, cache::PRIVATE)?;
+        cache::copy(&original, &copy)?;
         Ok(Some(copy))
     }
 
@@ -95,7 +95,7 @@ impl<'a> Fetcher<'a> {
         }
         let Some(original) = self.find(url)? else { return Ok(None) };
         let Some(dest) = destination(dest, path::basename(url.path), makedirs)? else { return Ok(None) };
-        cache::copy(&original, &dest, Access::default())?;
+        cache::copy(&original, &dest)?;
         Ok(Some(dest))
     }
 

@@ -224,6 +224,6 @@ fn cache_local_file(cx: &dyn Dispatch, path: &str) -> Result<PathBuf> {
     }
     let copy = cache::local(cx.opts(), path);
     cache::make_room(cx.opts(), &copy)?;
-    cache::copy(Path::new(path), &copy, cache::PRIVATE)?;
+    cache::copy(Path::new(path), &copy)?;
     Ok(copy)
 }

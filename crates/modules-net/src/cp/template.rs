@@ -46,7 +46,7 @@ impl Naming {
     }
 }
 
-/// Renders a template to `dest`, or to the cache, and returns the path: an empty one if that fails.
+/// Renders a template to `dest`, or to the cache, and returns the path: an empty one if there is no such template.
 /// Other keywords, and those in `context`, are the template's variables.
 #[function]
 pub fn get_template(
@@ -72,15 +72,7 @@ pub fn get_template(
         variables.update(&context);
     }
     let request = Render::new(source, Pipeline::Template(template), fetcher.saltenv);
-    let text = match cx.render(Render { path: url.map(|url| url.path), variables, ..request }) {
-        Ok(rendered) => rendered.into_value().to_string(),
-        Err(error) if error.kind() == ErrorKind::Pillar => return Err(error),
-        Err(error) => {
-            let error = error.reword(ErrorKind::Render, |why| format!("Failed to render template with error: {why}"));
-            cx.report(error.into_diagnostic());
-            return Ok(PathBuf::new());
-        }
-    };
+    let text = cx.render(Render { path: url.map(|url| url.path), variables, ..request })?.into_value().to_string();
     let file = match dest.filter(|dest| !dest.is_empty()) {
         Some(dest) => super::destination(&dest, rocksalt_pycompat::path::basename(path), makedirs)?,
         None => {

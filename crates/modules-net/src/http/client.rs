@@ -8,9 +8,9 @@ use rocksalt_core::{Config, Value, version};
 use rocksalt_pycompat::{base64, url};
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{HeaderMap, StatusCode};
-use ureq::{Agent, BodyReader, Proxy, ProxyProtocol, Timeout};
+use ureq::{Agent, BodyReader, Timeout};
 
-use super::tls;
+use super::{proxy, tls};
 
 const MAX_REDIRECTS: u32 = 5;
 /// The status that Salt reports when the time ran out.
@@ -68,8 +68,7 @@ impl Request {
         }
         let in_url = parts.username().map(|user| (user.into(), parts.password().unwrap_or_default().into()));
         if let Some((user, password)) = in_url.or(self.credentials.clone()) {
-            let token = base64::b64encode(format!("{user}:{password}").as_bytes());
-            request = request.header("Authorization", format!("Basic {token}"));
+            request = request.header("Authorization", basic_authorization(&user, &password));
         }
         let agent = self.agent(config, &host)?;
         let malformed = |error| Failure::from(format!("Invalid request: {error}"));
@@ -98,25 +97,15 @@ impl Request {
             .user_agent(format!("Salt/{} http.query()", version::SALT))
             .timeout_connect(limit("http_connect_timeout"))
             .timeout_global(limit("http_request_timeout"))
-            .proxy(proxy(config, host)?)
+            .max_idle_connections(0)
+            .proxy(proxy::configured(config, host)?)
             .tls_config(tls::settings(self, config)?);
-        Ok(settings.build().new_agent())
+        Ok(proxy::agent(settings.build()))
     }
 }
 
-/// The config's proxy. As in Salt, the environment's is not used.
-fn proxy(config: &Config, host: &str) -> Result<Option<Proxy>, Failure> {
-    let setting = |key| config.get(key).filter(|value| value.is_truthy()).map(Value::to_string);
-    let exempt = config.get("no_proxy").is_some_and(|hosts| hosts.one_or_many().iter().any(|name| *name == host));
-    let (Some(server), Some(port), false) = (setting("proxy_host"), setting("proxy_port"), exempt) else {
-        return Ok(None);
-    };
-    let invalid = || Failure::from("Invalid proxy_host, proxy_port, proxy_username or proxy_password");
-    let mut proxy = Proxy::builder(ProxyProtocol::Http).host(&server).port(port.parse().map_err(|_| invalid())?);
-    if let (Some(user), Some(password)) = (setting("proxy_username"), setting("proxy_password")) {
-        proxy = proxy.username(&user).password(&password);
-    }
-    proxy.build().map(Some).map_err(|_| invalid())
+pub fn basic_authorization(user: &str, password: &str) -> String {
+    format!("Basic {}", base64::b64encode(format!("{user}:{password}")))
 }
 
 fn too_large() -> Failure {

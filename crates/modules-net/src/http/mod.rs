@@ -1,6 +1,7 @@
 //! The `http` functions and states.
 
 pub mod client;
+mod proxy;
 mod query;
 mod states;
 mod tls;
