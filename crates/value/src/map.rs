@@ -189,6 +189,11 @@ impl Map {
         self.slots.values().map(|slot| &slot.value)
     }
 
+    /// A shallow copy with an identity of its own.
+    pub fn unshared(&self) -> Self {
+        Self { slots: Arc::new(Slots::clone(&self.slots)), ordered: self.ordered }
+    }
+
     /// Equal for clones that neither side has changed, for as long as one of them lives.
     pub fn identity(&self) -> usize {
         Arc::as_ptr(&self.slots).addr()

@@ -181,7 +181,10 @@ impl Dict {
     }
 
     pub fn clear(&self) {
-        *self.change() = Entries::default();
+        let mut entries = self.change();
+        let ordered = entries.map.is_ordered();
+        *entries = Entries::default();
+        entries.map.set_ordered(ordered);
     }
 
     /// A shallow copy: the two dicts share their values.
@@ -189,7 +192,7 @@ impl Dict {
         limits::spend(self.len() / 2)?;
         self.thaw_children();
         let entries = self.whole();
-        Ok(Self::thaw_with(entries.map.clone(), entries.live.clone()))
+        Ok(Self::thaw_with(entries.map.unshared(), entries.live.clone()))
     }
 
     pub(super) fn thaw_children(&self) {
