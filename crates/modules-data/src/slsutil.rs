@@ -109,7 +109,8 @@ fn renderer(
 ) -> Result<Value> {
     let source = match (path.filter(|path| !path.is_empty()), string.filter(|string| !string.is_empty())) {
         (Some(path), None) => fetch(cx, &path, saltenv)?,
-        (None, Some(string)) => Source::new(":string:", string),
+        // A template may have built the string from secrets.
+        (None, Some(string)) => Source::secret(":string:", string),
         (None, None) => return Err(Error::invocation("Must pass path or string.")),
         (Some(_), Some(_)) => return Err(Error::invocation("Must not pass both path and string.")),
     };

@@ -62,7 +62,7 @@ fn change(call: &Call, root: Object, args: Args, verb: &str) -> Result<Object> {
     let ([path, value], [delimiter, ordered]) = args.bind(&name, ["keys", "value"], ["delimiter", "ordered_dict"])?;
     let mut empty = Map::new();
     empty.set_ordered(flag(ordered, false)?);
-    let fresh_dict = || Object::from(rocksalt_core::merge::deep_copy(&empty.clone().into()));
+    let fresh_dict = || Object::from(Dict::thaw(empty.unshared()));
     let mut keys = text::split(string(&path)?, Some(string_or(&delimiter, ":")?), None)?;
     let (last, mut parent) = (keys.pop().unwrap_or_default(), root.clone());
     for key in keys {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rocksalt_core::{Diagnostic, Map, Source, Value};
-use rocksalt_jinja::{Args, Error, Identities, Object, Result, code, limits};
+use rocksalt_jinja::{Args, Error, Object, Result, code, limits};
 use rocksalt_pycompat::{json, pprint};
 
 use super::{Call, Filter, flag, given, xml};
@@ -116,8 +116,18 @@ fn load(
         let message = format!("Encountered error loading {format}: {}", fault.message);
         Diagnostic { code: code::RUNTIME, message, ..*fault }.via("loaded at", call.state.span())
     })?;
-    // An alias and its anchor are one object.
-    if source.text().contains('*') { Identities::default().thaw(&data) } else { Ok(data.into()) }
+    Ok(if source.text().contains('*') { without_aliases(&data) } else { data }.into())
+}
+
+/// Salt copies what an alias stands for, so that a later dump writes no anchors.
+fn without_aliases(value: &Value) -> Value {
+    let mut copy = value.clone();
+    match &mut copy {
+        Value::Map(map) => map.iter_mut().for_each(|(_, item)| *item = without_aliases(item)),
+        Value::List(items) => items.items_mut().iter_mut().for_each(|item| *item = without_aliases(item)),
+        _ => {}
+    }
+    copy
 }
 
 fn load_yaml(call: &Call, value: Object, args: Args) -> Result<Object> {

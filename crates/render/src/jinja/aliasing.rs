@@ -23,7 +23,7 @@ pub struct Passed<'a> {
 /// Whether the function may return the argument at this position or keyword, but never looks at its scalars.
 fn only_hands_on(function: &str, position: Option<usize>, keyword: &str) -> bool {
     match function {
-        "pillar.get" | "grains.get" | "config.get" | "config.option" => position == Some(1) || keyword == "default",
+        "grains.get" | "config.get" | "config.option" => position == Some(1) || keyword == "default",
         "grains.filter_by" | "pillar.filter_by" | "match.filter_by" => position == Some(0),
         "slsutil.merge" | "slsutil.update" | "defaults.merge" | "defaults.update" => position.is_some_and(|at| at < 2),
         _ => function.starts_with("log."),

@@ -32,9 +32,9 @@ pub struct Salt<'a> {
 impl<'a> Salt<'a> {
     pub(super) fn new(cx: &'a dyn Dispatch, request: &Render<'a>, header: &Header) -> rocksalt_core::Result<Self> {
         let pillar = cx.pillar()?;
-        let data = MinionData::of(cx, &pillar);
+        let data = MinionData::of_functions(cx, &pillar);
+        let globals = Globals::new(request, MinionData::of_variables(cx, &pillar, request.pipeline));
         data.catch_up(cx, pillar).map_err(rocksalt_core::Diagnostic::from)?;
-        let globals = Globals::new(request, data.clone());
         let syntax = syntax::choose(cx, globals.is_sls(), header)?;
         let saltenv = if request.saltenv.is_empty() { cx.opts().saltenv() } else { request.saltenv };
         Ok(Self { cx, data, saltenv, syntax, globals: Rc::new(globals).into(), fatal: RefCell::default() })

@@ -1,20 +1,23 @@
-//! `pillar`, `grains` and `opts` as objects that outlive a render, kept in step with the minion's own.
+//! `pillar`, `grains` and `opts` as objects that outlive a render.
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use rocksalt_core::{Config, Dispatch, Map, Scope, Value};
+use rocksalt_core::render::Pipeline;
+use rocksalt_core::{Dispatch, Map, Scope, Value};
 use rocksalt_jinja::{Dict, Identities, LazyEntries, Object, Result, Shared};
 
 /// What a scope's memo holds.
 #[derive(Default)]
-struct Slot(OnceCell<Rc<MinionData>>);
+struct Views {
+    functions: OnceCell<Rc<MinionData>>,
+    renderers: OnceCell<Rc<MinionData>>,
+}
 
 /// Each object is made when a template first names it.
 pub struct MinionData {
     /// Objects cannot borrow, so they reach the grains and the functions through this.
     minion: Rc<dyn Dispatch>,
-    config: Config,
     /// The pillar as the minion last had it.
     known_pillar: RefCell<Map>,
     /// The grains that templates hold, as the minion last had them.
@@ -47,18 +50,34 @@ impl LazyEntries for LazyGrains {
 }
 
 impl MinionData {
-    pub fn of(cx: &dyn Dispatch, pillar: &Map) -> Rc<Self> {
-        let fresh = || Self {
-            // With a pillar of its own, it does not keep alive the scope whose memo holds it.
-            minion: cx.scoped(Scope { opts: None, pillar: Some(pillar.clone()) }),
-            config: cx.opts().clone(),
-            known_pillar: RefCell::default(),
+    fn new(minion: Rc<dyn Dispatch>, pillar: &Map) -> Rc<Self> {
+        Rc::new(Self {
+            minion,
+            known_pillar: pillar.clone().into(),
             known_grains: Rc::default(),
             pillar: OnceCell::new(),
             grains: OnceCell::new(),
             opts: OnceCell::new(),
-        };
-        cx.scope_memo().get::<Slot>().0.get_or_init(|| Rc::new(fresh())).clone()
+        })
+    }
+
+    /// What functions see. Keep it in step with [`MinionData::publish`] and [`MinionData::catch_up`].
+    pub fn of_functions(cx: &dyn Dispatch, pillar: &Map) -> Rc<Self> {
+        // With a pillar of its own, it does not keep alive the scope whose memo holds it.
+        let minion = || cx.scoped(Scope { opts: None, pillar: Some(pillar.clone()) });
+        cx.scope_memo().get::<Views>().functions.get_or_init(|| Self::new(minion(), pillar)).clone()
+    }
+
+    /// What a template's variables show. Salt's renderers have a copy, which a scope's SLS files share, and
+    /// which functions neither see nor change. A managed file's template has what the functions have.
+    pub fn of_variables(cx: &dyn Dispatch, pillar: &Map, pipeline: Pipeline<'_>) -> Rc<Self> {
+        let copy = || Self::new(cx.detach()(), pillar);
+        match pipeline {
+            Pipeline::Template(_) => Self::of_functions(cx, pillar),
+            Pipeline::Shebang(None) => cx.scope_memo().get::<Views>().renderers.get_or_init(copy).clone(),
+            // `slsutil.renderer` sets up renderers of its own.
+            Pipeline::Shebang(Some(_)) => copy(),
+        }
     }
 
     pub fn minion(&self) -> Rc<dyn Dispatch> {
@@ -85,7 +104,7 @@ impl MinionData {
 
     pub fn opts(&self) -> &Object {
         self.opts.get_or_init(|| {
-            let opts = Dict::thaw(Map::clone(&self.config));
+            let opts = Dict::thaw(Map::clone(self.minion.opts()));
             opts.insert("grains", self.grains().clone());
             opts.insert("pillar", self.pillar().clone());
             opts.into()

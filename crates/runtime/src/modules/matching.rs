@@ -112,7 +112,7 @@ struct Addition {
 
 impl Addition {
     fn onto(&self, entry: &Value) -> Result<Value> {
-        match (entry.clone(), &self.merge) {
+        match (entry.clone(), &merge::deep_copy(&self.merge)) {
             (entry, addition) if !addition.is_truthy() => Ok(entry),
             (Value::None, Value::Map(_)) => Ok(self.merge.clone()),
             (Value::Map(mut entry), Value::Map(addition)) => {
