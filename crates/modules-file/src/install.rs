@@ -14,7 +14,7 @@ use crate::content::Content;
 use crate::diff::{Diff, DiffOptions};
 use crate::home_path::HomePath;
 use crate::mode::Mode;
-use crate::permissions::{Permissions, Status};
+use crate::permissions::{Permissions, Place, Status};
 use crate::{attributes, backups, folders, selinux};
 
 /// How a state writes its file.
@@ -87,6 +87,7 @@ pub struct Plan<'a> {
     /// The name, or where the link there leads.
     target: PathBuf,
     old: Option<Metadata>,
+    replaces_link: bool,
     step: Step,
 }
 
@@ -109,7 +110,7 @@ impl<'a> Install<'a> {
             Some(_) => Step::Keep,
             None => Step::Create,
         };
-        Ok(Plan { install: self, target, old, step })
+        Ok(Plan { install: self, target, old, replaces_link, step })
     }
 
     fn is_in(&self, path: &Path, found: &Metadata) -> Result<bool> {
@@ -179,7 +180,9 @@ impl Plan<'_> {
         }
         let mut outcome = Outcome::success("");
         match (&self.step, &self.old) {
-            (Step::Keep, Some(old)) => permissions.enforce_on(cx, &self.target, old, false, &mut outcome)?,
+            (Step::Keep, Some(old)) => {
+                permissions.enforce_on(cx, Place::at(&self.target, false), old, false, &mut outcome)?
+            }
             (Step::Rewrite(diff), _) => {
                 self.rewrite(cx).map_err(|error| error.into_comment("Failed to commit change: "))?;
                 outcome.changes.insert("diff", &diff.text);
@@ -198,7 +201,7 @@ impl Plan<'_> {
         Ok(self.mute(outcome, self.old.is_some() && self.is_significant()))
     }
 
-    /// What is not asked for stays as the old file had it, even if that was behind a link.
+    /// What is asked for, and else what the old file has. Only root can give a file away.
     fn access(&self) -> Access {
         let (wanted, old) = (self.install.permissions.access(), self.old.as_ref().map(Status::from));
         let Some(old) = old else { return wanted };
@@ -232,7 +235,8 @@ impl Plan<'_> {
     }
 
     fn stage(&self) -> Result<Replacement> {
-        let mut replacement = Replacement::of(&self.target, self.access())?;
+        let access = if self.replaces_link { self.access() } else { self.install.permissions.access() };
+        let mut replacement = Replacement::of(&self.target, access)?;
         self.install.content.write_to(replacement.file(), &self.target)?;
         Ok(replacement)
     }

@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::fcntl::{AT_FDCWD, AtFlags};
+use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, openat};
 use nix::sys::stat::{self, FchmodatFlags};
 use nix::unistd::{Gid, Uid, fchownat};
 use rocksalt_core::{Dispatch, Error, Map, Outcome, Result, Value};
@@ -78,7 +78,15 @@ impl<'a> Place<'a> {
 
     pub fn set_mode(self, mode: Mode) -> nix::Result<()> {
         let links = if self.follow { FchmodatFlags::FollowSymlink } else { FchmodatFlags::NoFollowSymlink };
-        stat::fchmodat(self.folder, self.name, stat::Mode::from_bits_truncate(mode.bits()), links)
+        let mode = stat::Mode::from_bits_truncate(mode.bits());
+        match stat::fchmodat(self.folder, self.name, mode, links) {
+            // To spare links, the C library needs to be recent and to have /proc, which a chroot may lack.
+            Err(nix::Error::EOPNOTSUPP) if !self.follow => {
+                let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+                stat::fchmod(openat(self.folder, self.name, flags, stat::Mode::empty())?, mode)
+            }
+            done => done,
+        }
     }
 }
 
@@ -157,24 +165,23 @@ impl Permissions {
         test: bool,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let found = metadata(path, follow)?;
-        self.enforce_on(cx, path, &found, test, outcome)
+        self.enforce_on(cx, Place::at(path, follow), &metadata(path, follow)?, test, outcome)
     }
 
-    /// Like [`Permissions::enforce`], for a file that has been looked at. A link that was `found` is not followed.
+    /// Like [`Permissions::enforce`], for a file that has been looked at, and whose place is a whole path.
     pub fn enforce_on(
         &self,
         cx: &dyn Dispatch,
-        path: &Path,
+        place: Place<'_>,
         found: &Metadata,
         test: bool,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let drift = self.drift(found.into());
+        let (path, drift) = (place.name, self.drift(found.into()));
         if test {
             outcome.changes.update(&drift);
         } else if !drift.is_empty() {
-            self.repair(Place::at(path, true), found.into(), outcome);
+            self.repair(place, found.into(), outcome);
             files::changed(path);
         }
         self.enforce_extras(cx, path, found.is_dir() || found.is_symlink(), test, outcome)?;

@@ -18,7 +18,7 @@ use crate::home_path::HomePath;
 use crate::install::{Existing, Install, Origin, Writing};
 use crate::mode::Mode;
 use crate::owner::{Owner, WindowsOnly, group_name, user_name};
-use crate::permissions::{self, Permissions};
+use crate::permissions::{self, Permissions, Place, Status};
 use crate::selinux::Label;
 use crate::source::{self, Address, Request, Verification};
 use crate::template::Template;
@@ -135,7 +135,7 @@ pub fn check_perms(
     #[arg(flatten)] label: Label,
 ) -> Result<Value> {
     let (found, permissions) = (permissions::metadata(name, follow_symlinks)?, wanted.permissions(label));
-    let (status, test, mut outcome) = (permissions::Status::from(&found), cx.opts().flag("test"), begun(ret));
+    let (status, test, mut outcome) = (Status::from(&found), cx.opts().flag("test"), begun(ret));
     let spelt =
         |given: &Value, id: u32, name: fn(u32) -> Value| if given.as_int().is_some() { id.into() } else { name(id) };
     let mut before = map! {
@@ -150,7 +150,7 @@ pub fn check_perms(
             .filter(|(key, _)| !test || **key != "mode")
             .map(|(key, it)| (format!("c{key}"), it)),
     );
-    permissions.enforce_on(cx, name, &found, test, &mut outcome)?;
+    permissions.enforce_on(cx, Place::at(name, follow_symlinks), &found, test, &mut outcome)?;
     Ok(tuple(list![as_return(name, outcome), before]))
 }
 

@@ -10,7 +10,7 @@ use crate::home_path::HomePath;
 use crate::install::{Existing, Install, Origin, Writing};
 use crate::mode::{FileMode, Mode};
 use crate::owner::{Owner, Ownership, WindowsOnly};
-use crate::permissions::{self, Permissions};
+use crate::permissions::{self, Permissions, Place};
 use crate::selinux::Label;
 use crate::source::{self, Address, Request, Verification};
 use crate::template::Template;
@@ -153,8 +153,9 @@ impl ManagedFile<'_> {
     /// For a file whose content is to stay.
     fn set_permissions(&self, call: &StateCall<'_>, permissions: &Permissions) -> Result<Outcome> {
         let (name, mut outcome) = (self.name, Outcome::success(""));
-        let found = permissions::metadata(name, self.options.writing.follow_symlinks)?;
-        permissions.enforce_on(call.cx, name, &found, call.test, &mut outcome)?;
+        let place = Place::at(name, self.options.writing.follow_symlinks);
+        let found = permissions::metadata(name, place.follow)?;
+        permissions.enforce_on(call.cx, place, &found, call.test, &mut outcome)?;
         match (permissions.mode, Mode::of(&found)) {
             (Some(wanted), found) if call.test && wanted != found => {
                 outcome.comment =
