@@ -1,12 +1,13 @@
 //! What a file is to hold.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rocksalt_core::{IoContext, Result, Source};
+use rocksalt_host::files;
 
 /// A file is never read whole, unless it is to be shown in a diff.
 #[derive(Clone)]
@@ -38,17 +39,17 @@ impl Content {
 
     /// Whether the file at `path`, which has `length` bytes, holds just this.
     pub fn is_in(&self, path: &Path, length: u64) -> Result<bool> {
+        // The files of /proc and /sys don't tell their true length.
+        let is_other_length = |own: u64| own != length && !files::is_kernel_interface(path);
         match self.held() {
-            Ok(bytes) if bytes.len() as u64 != length => Ok(false),
+            Ok(bytes) if is_other_length(bytes.len() as u64) => Ok(false),
             Ok(bytes) => File::open(path).and_then(|file| same_bytes(bytes, buffered(file, length))).on(path),
             Err(source) => {
-                // The files of /proc claim to be empty.
-                let claimed = fs::metadata(source).on(source)?.len();
-                if claimed != length && claimed != 0 {
+                let ours = File::open(source).on(source)?;
+                if is_other_length(ours.metadata().on(source)?.len()) && !files::is_kernel_interface(source) {
                     return Ok(false);
                 }
-                let (ours, theirs) = (File::open(source).on(source)?, File::open(path).on(path)?);
-                same_bytes(buffered(ours, length), buffered(theirs, length)).on(path)
+                same_bytes(buffered(ours, length), buffered(File::open(path).on(path)?, length)).on(path)
             }
         }
     }
@@ -63,7 +64,7 @@ impl Content {
 
     /// Whether the first `sample` bytes hold a NUL, or too much else that is not text.
     pub fn looks_binary(&self, sample: usize) -> Result<bool> {
-        Ok(rocksalt_core::data::looks_binary(&self.head(sample)?))
+        Ok(files::looks_binary(&self.head(sample)?))
     }
 }
 
@@ -85,6 +86,8 @@ fn same_bytes(mut ours: impl BufRead, mut theirs: impl BufRead) -> io::Result<bo
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -93,6 +93,11 @@ pub struct Plan<'a> {
 
 impl<'a> Install<'a> {
     pub fn compare(self, cx: &dyn Dispatch, existing: Existing) -> Result<Plan<'a>> {
+        if let (Origin::Nothing, Some(link), None) = (&self.origin, &existing.link, &existing.file) {
+            // With nothing to write, a dangling link stands for the file.
+            let (target, old) = (self.name.to_path_buf(), Some(link.clone()));
+            return Ok(Plan { install: self, target, old, replaces_link: false, step: Step::Keep });
+        }
         let follows = existing.link.is_some() && self.writing.follow_symlinks;
         let target = if follows { real_path(self.name) } else { self.name.to_path_buf() };
         let replaces_link = existing.link.is_some() && !follows;

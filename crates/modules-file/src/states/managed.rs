@@ -119,7 +119,7 @@ impl ManagedFile<'_> {
         }
         options.template.validate()?;
         let has_content = self.source.is_truthy() || options.inline.count() > 0;
-        if (existing.file.is_some() || existing.link.is_some() && !has_content) && !(options.replace && has_content) {
+        if existing.file.is_some() && !(options.replace && has_content) {
             return self.set_permissions(call, &permissions);
         }
         match inline {
