@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rocksalt_core::{IoContext, Result, Source};
+use rocksalt_core::{IoContext, Result, Source, data};
 use rocksalt_host::files;
 
 /// A file is never read whole, unless it is to be shown in a diff.
@@ -64,7 +64,7 @@ impl Content {
 
     /// Whether the first `sample` bytes hold a NUL, or too much else that is not text.
     pub fn looks_binary(&self, sample: usize) -> Result<bool> {
-        Ok(files::looks_binary(&self.head(sample)?))
+        Ok(data::looks_binary(&self.head(sample)?))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Content that is given in the state, or read from pillar or grains.
 
 use rocksalt_core::data::{grains_at, traverse_value};
-use rocksalt_core::{Args, Dispatch, Error, Map, Result, Source, StateCall, Value};
+use rocksalt_core::{Args, Diagnostic, Dispatch, Error, Map, Result, Source, StateCall, Value};
 use rocksalt_pycompat::{codecs, text};
 
 use crate::content::Content;
@@ -52,6 +52,15 @@ impl Inline {
             return Err(Error::failed(format!(
                 "{what} value would result in empty contents. Set allow_empty to True to allow the managed file to be empty."
             )));
+        }
+        if value.one_or_many().iter().any(|part| part.as_map().is_some()) {
+            let warning = Diagnostic::warning(
+                "contents-not-text",
+                format!("`{argument}` holds a dictionary, which is written as Python prints it"),
+            );
+            call.cx.report(
+                warning.at(call.span(argument)).hint("quote a line that has `: ` in it, or use `file.serialize`"),
+            );
         }
         let text = match (self.text(&value)?, template.engine()) {
             (Some(text), None) => text,
