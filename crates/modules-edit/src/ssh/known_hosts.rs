@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use rocksalt_core::{Args, Error, ErrorKind, Map, Result, Value, function, map};
+use rocksalt_core::{Args, Error, ErrorKind, IoContext, Map, Result, Value, function, map};
 use rocksalt_host::{Finished, Program, accounts, which};
 
 use super::key::FingerprintHash;
@@ -19,12 +19,15 @@ pub struct Entry {
     pub key: String,
     /// `None` for a key that the caller gave.
     pub fingerprint: Option<String>,
+    /// A port other than 22 that `hostname` does not hold.
+    port: Option<u32>,
 }
 
 impl From<Entry> for Value {
-    fn from(Entry { hostname, enc, key, fingerprint }: Entry) -> Self {
+    fn from(Entry { hostname, enc, key, fingerprint, port }: Entry) -> Self {
         let mut entry = map! { "hostname" => hostname, "key" => key, "enc" => enc };
         entry.extend(fingerprint.map(|fingerprint| ("fingerprint", fingerprint)));
+        entry.extend(port.map(|port| ("port", port)));
         entry.into()
     }
 }
@@ -53,7 +56,7 @@ fn parse_entry(line: &str, hash: &FingerprintHash) -> Result<Option<Entry>> {
     let mut words = line.split_whitespace();
     let (Some(hostname), Some(enc), Some(key)) = (words.next(), words.next(), words.next()) else { return Ok(None) };
     let fingerprint = if hostname.starts_with(['#', '@']) { None } else { hash.of(key)? };
-    let entry = Entry { hostname: hostname.into(), enc: Some(enc.into()), key: key.into(), fingerprint };
+    let entry = Entry { hostname: hostname.into(), enc: Some(enc.into()), key: key.into(), fingerprint, port: None };
     Ok(Some(entry).filter(|entry| entry.fingerprint.is_some()))
 }
 
@@ -121,7 +124,7 @@ impl KnownHosts {
             return Err(Error::failed(said));
         }
         let access = self.0.ownership();
-        rocksalt_core::IoContext::on(std::os::unix::fs::lchown(path, access.uid, access.gid), path).map(|()| said)
+        std::os::unix::fs::lchown(path, access.uid, access.gid).on(path).map(|()| said)
     }
 
     pub fn remove(&self, hostname: &str, port: Option<u32>) -> Result<String> {
@@ -222,12 +225,14 @@ impl Wanted {
     /// The given key, or those that the host offers.
     fn entries(&self, hostname: &str) -> Result<Vec<Entry>> {
         if let Some(key) = self.key() {
+            let port = self.scan.port.filter(|port| *port != DEFAULT_PORT && !hostname.contains(':'));
             let enc = self.scan.enc.clone().ok_or_else(|| Error::failed(NO_TYPE))?;
             return Ok(vec![Entry {
                 hostname: hostname.into(),
                 enc: Some(enc),
                 key: key.trim().into(),
                 fingerprint: None,
+                port,
             }]);
         }
         let offered = self.scan.receive(hostname)?;
@@ -261,8 +266,8 @@ impl Wanted {
         if !pinned && new.iter().map(|entry| &entry.key).collect::<BTreeSet<_>>() == keys.iter().collect() {
             return Ok(Update::Needless { keys });
         }
-        let line = |Entry { hostname, enc, key, .. }: &Entry| {
-            let host = host_and_port(hostname, port.filter(|_| !hostname.contains(':')));
+        let line = |Entry { hostname, enc, key, port, .. }: &Entry| {
+            let host = host_and_port(hostname, *port);
             format!("{host} {} {key}\n", enc.as_deref().unwrap_or_default())
         };
         file.replace(&numbers, &new.iter().map(line).collect::<String>())?;

@@ -1,9 +1,10 @@
 //! Giving extracted files to a user and a group.
 
-use std::fs;
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown, lchown};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use nix::fcntl::OFlag;
 use rocksalt_core::{Error, IoContext, Outcome, Result, Value};
 use rocksalt_host::{accounts, files};
 use walkdir::WalkDir;
@@ -46,6 +47,17 @@ impl Ownership {
         Ok(!missing.is_empty())
     }
 
+    /// Keeps a program's set-id bits, which a change of owner clears.
+    fn hand_over(self, path: &Path, found: &fs::Metadata) -> io::Result<()> {
+        if !found.is_file() || found.mode() & 0o6000 == 0 {
+            return lchown(path, self.uid, self.gid);
+        }
+        let file = fs::File::options().read(true).custom_flags(OFlag::O_NOFOLLOW.bits()).open(path)?;
+        let permissions = file.metadata()?.permissions();
+        fchown(&file, self.uid, self.gid)?;
+        file.set_permissions(permissions)
+    }
+
     /// Covers each of `paths` and all below it, and follows no link.
     pub fn enforce(self, paths: &[PathBuf], dry_run: bool) -> Enforced {
         let mut enforced = Enforced::default();
@@ -60,7 +72,7 @@ impl Ownership {
                 let differs =
                     self.uid.is_some_and(|uid| uid != found.uid()) || self.gid.is_some_and(|gid| gid != found.gid());
                 enforced.changed |= differs;
-                if differs && !dry_run { lchown(entry.path(), self.uid, self.gid).on(entry.path()) } else { Ok(()) }
+                if differs && !dry_run { self.hand_over(entry.path(), &found).on(entry.path()) } else { Ok(()) }
             });
             if let Err(error) = done {
                 log::error!("{error}");

@@ -376,11 +376,6 @@ impl<'a> Update<'a> {
         }
         self.switch_branch(progress)?;
         self.advance(route, progress)?;
-        // Removing a remote also unsets the upstream of its branches.
-        if let (true, Some(upstream), None) = (replaced, &self.upstream, self.wanted.tracking(self.upstream.as_deref()))
-        {
-            self.git.ask(&["branch", "--set-upstream-to", upstream]);
-        }
         self.state.update_submodules(self.call)?;
         let new = self.git.head().filter(|head| self.wanted.is(Some(head)));
         let new = new.ok_or_else(|| Error::failed("Failed to update repository"))?;
