@@ -152,13 +152,6 @@ pub fn is_kernel_interface(path: &Path) -> bool {
         || kind::statfs(path).is_ok_and(|found| settings.contains(&found.filesystem_type()))
 }
 
-/// Whether the first bytes of a file hold a NUL, or too much else that is not text.
-pub fn looks_binary(head: &[u8]) -> bool {
-    let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
-    let is_text = |byte: u8| matches!(byte, 32..127 | 8 | b'\t' | b'\n' | 12 | b'\r') || is_utf8 && byte >= 128;
-    head.contains(&0) || head.iter().filter(|&&byte| !is_text(byte)).count() * 10 > head.len() * 3
-}
-
 /// Makes a folder and its parents.
 pub fn create_dirs(path: &Path) -> Result<()> {
     if !path.is_dir() {

@@ -71,7 +71,7 @@ impl Document {
 
     /// Refuses a file that does not look like text.
     pub fn require_text(self) -> Result<Self> {
-        if files::looks_binary(&self.bytes[..self.bytes.len().min(512)]) {
+        if rocksalt_core::data::looks_binary(&self.bytes[..self.bytes.len().min(512)]) {
             let path = self.path.display();
             return Err(Error::invocation(format!("Cannot perform string replacements on a binary file: {path}")));
         }

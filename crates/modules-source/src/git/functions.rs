@@ -288,6 +288,21 @@ pub fn submodule(
     keys.lend(options.git(cx, cwd)).run(&options.between(&["submodule", command], &[]))
 }
 
+/// Reads a symbolic reference, or with `value` sets it.
+#[function]
+pub fn symbolic_ref(
+    cx: &dyn Dispatch,
+    cwd: &str,
+    r#ref: &str,
+    value: Option<String>,
+    #[arg(flatten)] options: Options,
+) -> Result<String> {
+    if value.is_some() && options.has_any(&["-d", "--delete"]) {
+        return Err(Error::invocation("Value cannot be set for symbolic ref if -d/--delete is included in opts"));
+    }
+    options.git(cx, cwd).run(&options.between(&["symbolic-ref"], &[&[r#ref], value.as_deref().as_slice()].concat()))
+}
+
 /// Runs `git tag`. With a `message`, the tag is annotated.
 #[function]
 pub fn tag(

@@ -2,7 +2,7 @@
 
 use rocksalt_core::{Dispatch, Error, List, Map, Result, Value, function};
 
-use super::functions::{Options, Remote};
+use super::functions::{Options, Remote, comma_list};
 use super::runner::{Account, Git};
 
 /// The name of the branch that is checked out.
@@ -57,7 +57,7 @@ pub fn diff(
     #[arg(default)] cached: bool,
     #[arg(default)] paths: Value,
 ) -> Result<String> {
-    let (paths, git) = (super::functions::comma_list(&paths), options.git(cx, cwd).mixed());
+    let (paths, git) = (comma_list(&paths), options.git(cx, cwd).mixed());
     let mut words = match (no_index, cached) {
         (true, true) => return Err(Error::command("The 'no_index' and 'cached' options cannot be used together")),
         (true, false) => vec!["--no-index"],
@@ -125,6 +125,33 @@ pub fn remote_refs(
     let kinds: Vec<_> = heads.then_some("--heads").into_iter().chain(tags.then_some("--tags")).collect();
     let git = access.keys.lend(Git::new(cx, &account, None));
     Ok(git.references(&kinds, &access.login.added_to(url)?, filter.as_deref())?.into_iter().collect())
+}
+
+/// The best common ancestor of `refs`, or with `all` each of them. With `is_ancestor`, whether the first is one.
+#[function]
+pub fn merge_base(
+    cx: &dyn Dispatch,
+    cwd: &str,
+    #[arg(default)] refs: Value,
+    #[arg(default)] octopus: bool,
+    #[arg(default)] is_ancestor: bool,
+    #[arg(default)] independent: bool,
+    fork_point: Option<String>,
+    #[arg(flatten)] options: Options,
+    #[arg(keyword, default)] all: bool,
+) -> Result<Value> {
+    let (refs, git) = (comma_list(&refs), options.git(cx, cwd));
+    let flags =
+        [("--all", all), ("--octopus", octopus), ("--is-ancestor", is_ancestor), ("--independent", independent)];
+    let flags = flags.into_iter().filter(|(_, wanted)| *wanted).map(|(flag, _)| flag);
+    let flags = flags.chain(fork_point.iter().flat_map(|point| ["--fork-point", point]));
+    let tail: Vec<_> = flags.chain(refs.iter().map(|name| name.trim())).collect();
+    let words = options.between(&["merge-base"], &tail);
+    if is_ancestor && let retcode @ (0 | 1) = git.attempt(&words)?.retcode {
+        return Ok((retcode == 0).into());
+    }
+    let bases = git.run(&words)?;
+    Ok(if all { bases.lines().collect() } else { bases.lines().next().into() })
 }
 
 /// Each remote with its addresses.

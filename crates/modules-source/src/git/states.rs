@@ -34,7 +34,8 @@ impl Present {
         if if self.bare { folder.join("HEAD").is_file() } else { folder.join(".git").is_dir() || git.is_worktree() } {
             return Ok(Outcome::success(""));
         }
-        let forced = self.force && folder.is_dir();
+        // Salt never removes a folder below the home for a relative name.
+        let forced = self.force && folder.is_dir() && name.starts_with('/');
         if !forced && folder.is_dir() && fs::read_dir(folder).on(folder)?.next().is_some() {
             return Err(Error::failed(format!(
                 "Target '{name}' exists, is non-empty, and is not a git repository. Set the 'force' option to True to \
