@@ -55,7 +55,9 @@ pub fn surroundings() -> Map {
 
 pub fn locale() -> Map {
     let name = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(variable).find(|name| !name.is_empty());
-    let name = name.filter(|name| !["C", "POSIX"].contains(&name.as_str())).unwrap_or_else(|| "C.UTF-8".into());
+    // Python's name for the neutral locale.
+    let is_neutral = |name: &String| matches!(name.split('.').next(), Some("C" | "POSIX"));
+    let name = name.filter(|name| !is_neutral(name)).unwrap_or_else(|| "en_US.UTF-8".into());
     let name = name.split('@').next().unwrap_or_default();
     let (language, encoding) = name.split_once('.').unwrap_or((name, "ISO8859-1"));
     let encoding = if encoding.replace('-', "").eq_ignore_ascii_case("utf8") { "UTF-8" } else { encoding };

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use fetch::{Fetcher, Location, destination};
 use rocksalt_core::url::{SaltUrl, redact};
-use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, Result, Value, data, function};
+use rocksalt_core::{Dispatch, Error, IoContext, Module, Result, Value, data, function};
 use rocksalt_host::files;
 use rocksalt_pycompat::{path, url};
 use template::Naming;
@@ -60,19 +60,17 @@ fn text_of(content: Vec<u8>, address: &str) -> Result<Value> {
 }
 
 /// Copies a file from `salt://` to `dest`, and returns its path. `template` renders the two names, not the content.
-#[function]
+#[function(lenient)]
 fn get_file(
     cx: &dyn Dispatch,
     path: &str,
     dest: &str,
     saltenv: Option<String>,
     #[arg(default)] makedirs: bool,
-    template: Option<String>,
-    _gzip: Option<Value>,
-    #[arg(kwargs)] kwargs: Map,
+    #[arg(flatten)] naming: Naming,
 ) -> Result<Value> {
     let fetcher = Fetcher::new(cx, &saltenv);
-    let [path, dest] = Naming { template, kwargs }.render(&fetcher, [path, dest])?;
+    let [path, dest] = naming.render(&fetcher, [path, dest])?;
     let url = salt_url(&path)?;
     if fetcher.find(url)?.is_none() {
         return Ok("".into());
@@ -88,18 +86,16 @@ fn get_file_str(cx: &dyn Dispatch, path: &str, saltenv: Option<String>) -> Resul
 }
 
 /// Copies a folder from `salt://` into `dest`, and returns the paths of its files and empty folders.
-#[function]
+#[function(lenient)]
 fn get_dir(
     cx: &dyn Dispatch,
     path: &str,
     dest: &str,
     saltenv: Option<String>,
-    template: Option<String>,
-    _gzip: Option<Value>,
-    #[arg(kwargs)] kwargs: Map,
+    #[arg(flatten)] naming: Naming,
 ) -> Result<Vec<String>> {
     let fetcher = Fetcher::new(cx, &saltenv);
-    let [path, dest] = Naming { template, kwargs }.render(&fetcher, [path, dest])?;
+    let [path, dest] = naming.render(&fetcher, [path, dest])?;
     let url = salt_url(&path)?;
     let folder = url.path.trim_end_matches('/');
     let Some(listing) = listing::within(&fetcher, url)? else { return Ok(Vec::new()) };

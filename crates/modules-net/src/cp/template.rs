@@ -5,17 +5,24 @@ use std::path::PathBuf;
 
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::url::SaltUrl;
-use rocksalt_core::{Dispatch, ErrorKind, IoContext, Map, PillarRequest, Result, Scope, Source, Value, function};
+use rocksalt_core::{Args, Dispatch, ErrorKind, IoContext, Map, PillarRequest, Result, Scope, Source, Value, function};
 use rocksalt_host::files;
 
 use super::cache;
 use super::fetch::Fetcher;
 
 /// How to render the names that a function is given.
+#[derive(Args)]
 pub struct Naming {
-    pub template: Option<String>,
-    /// `pillar` and `pillarenv` choose another pillar.
-    pub kwargs: Map,
+    /// The engine that renders the two names.
+    template: Option<String>,
+    /// Has no effect, since nothing crosses a network.
+    _gzip: Option<Value>,
+    /// Pillar data for the names, on top of the minion's.
+    #[arg(keyword, default)]
+    pillar: Map,
+    #[arg(keyword)]
+    pillarenv: Option<String>,
 }
 
 impl Naming {
@@ -25,8 +32,8 @@ impl Naming {
         };
         let request = PillarRequest {
             saltenv: fetcher.cx.opts().str("saltenv").map(String::from),
-            pillarenv: self.kwargs.str("pillarenv").map(String::from),
-            overrides: self.kwargs.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default(),
+            pillarenv: self.pillarenv.clone(),
+            overrides: self.pillar.clone(),
         };
         let is_other = request.pillarenv.is_some() || !request.overrides.is_empty();
         let pillar = is_other.then(|| fetcher.cx.compile_pillar(request)).transpose()?;

@@ -15,6 +15,7 @@ use super::{proxy, tls};
 const MAX_REDIRECTS: u32 = 5;
 /// The status that Salt reports when the time ran out.
 const TIMED_OUT: u16 = 599;
+const UNKNOWN_HOST: &str = "Name or service not known";
 
 #[derive(Default)]
 pub struct Request {
@@ -165,7 +166,7 @@ impl From<ureq::Error> for Failure {
         match error {
             ureq::Error::Timeout(Timeout::Connect | Timeout::Resolve) => timed_out("Timeout while connecting"),
             ureq::Error::Timeout(_) => timed_out("Timeout during request"),
-            ureq::Error::HostNotFound => "[Errno -2] Name or service not known".into(),
+            ureq::Error::HostNotFound => format!("[Errno -2] {UNKNOWN_HOST}").into(),
             // Its text may quote a redirect's address, with any credential in it.
             ureq::Error::BadUri(_) => "Invalid URL".into(),
             ureq::Error::Io(error) => describe(&error).into(),
@@ -179,6 +180,7 @@ fn describe(error: &io::Error) -> String {
     match (error.raw_os_error(), text.split_once(" (os error")) {
         (Some(number), Some((reason, _))) => format!("[Errno {number}] {reason}"),
         _ if error.kind() == io::ErrorKind::ConnectionRefused => "[Errno 111] Connection refused".into(),
+        _ if text.ends_with(UNKNOWN_HOST) => format!("[Errno -2] {UNKNOWN_HOST}"),
         _ if text.contains("invalid peer certificate") => format!("[SSL: CERTIFICATE_VERIFY_FAILED] {text}"),
         _ => text,
     }

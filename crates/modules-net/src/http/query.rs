@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::{Args, Config, Dispatch, Error, ErrorKind, IoContext, Map, Result, Source, Value, function, map};
 use rocksalt_host::files;
-use rocksalt_pycompat::{json, text, url};
+use rocksalt_pycompat::{codecs, json, text, url};
 
 use super::client::{Failure, Request, Response};
 
@@ -231,14 +231,9 @@ impl Options {
     }
 
     fn show(&self, answer: Answer) -> Result<Map> {
-        let body = match std::str::from_utf8(&answer.content) {
-            _ if !self.decode_body => Value::bytes(&*answer.content),
-            Ok(text) => text.into(),
-            Err(error) => {
-                return Err(
-                    Error::command(format!("The response is not UTF-8: {error}")).hint("set `decode_body: False`")
-                );
-            }
+        let body = match answer.charset().or(self.decode_body.then_some("utf-8")) {
+            Some(charset) => codecs::decode(&answer.content, charset, "strict")?.into(),
+            None => Value::bytes(&*answer.content),
         };
         if let (Some(refusal), true) = (answer.refusal, self.raise_error) {
             return Ok(map! { "status" => answer.status, "error" => refusal.message, "body" => body });
@@ -284,6 +279,12 @@ struct Answer {
 }
 
 impl Answer {
+    /// The encoding that the server names for a text.
+    fn charset(&self) -> Option<&str> {
+        let (_, rest) = self.headers.str("Content-Type")?.strip_prefix("text/")?.split_once("charset=")?;
+        rest.split(';').next().map(|name| name.trim().trim_matches('"'))
+    }
+
     fn read(response: Response, config: &Config) -> Result<Self, Failure> {
         let (status, refusal, sent) = (response.status().into(), response.refusal(), &response.headers);
         let headers: Map = (sent.keys())
