@@ -90,7 +90,11 @@ impl Manager {
         match (self, signature.filter(|signature| !signature.is_empty())) {
             (Self::Systemd, _) => Ok(systemd::refresh(name)?.is_some_and(|status| status.running)),
             (Self::InitScripts, Some(signature)) => Ok(!crate::status::pid(cx, signature)?.is_empty()),
-            (Self::InitScripts, None) => Ok(Tool::new("service")?.args([name, "status"]).ask()?.succeeded()),
+            (Self::InitScripts, None) => {
+                // An answer is no failure, even if `runlevel` has failed on the way to it.
+                cx.set_retcode(0);
+                Ok(Tool::new("service")?.args([name, "status"]).ask()?.succeeded())
+            }
         }
     }
 
