@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rocksalt_core::merge::{self, Strategy, deep_copy};
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::url::SaltUrl;
-use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Module, Result, Source, Value, args, function};
+use rocksalt_core::{Args, Diagnostic, Dispatch, Error, IoContext, Map, Module, Result, Source, Value, args, function};
 use rocksalt_pycompat::{MAX_WIDTH, path, text, textwrap};
 
 use crate::serializers::{DESERIALIZE, SERIALIZE};
@@ -110,9 +110,15 @@ fn renderer(
     let source = match (path.filter(|path| !path.is_empty()), string.filter(|string| !string.is_empty())) {
         (Some(path), None) => fetch(cx, &path, saltenv)?,
         // A template may have built the string from secrets.
-        (None, Some(string)) => Source::secret(":string:", string),
+        (None, Some(string)) => Some(Source::secret(":string:", string)),
         (None, None) => return Err(Error::invocation("Must pass path or string.")),
         (Some(_), Some(_)) => return Err(Error::invocation("Must not pass both path and string.")),
+    };
+    let Some(source) = source else {
+        // Formulas count on this for optional files. The path goes unnamed, as it may come from the pillar.
+        let message = "slsutil.renderer was given a template that does not exist, and returns no data";
+        cx.report(Diagnostic::warning("missing-template", message));
+        return Ok(Map::new().into());
     };
     if let Some(Value::Map(context)) = variables.remove("context") {
         variables.update(&context);
@@ -121,17 +127,16 @@ fn renderer(
     Ok(cx.render(request)?.into_value())
 }
 
-fn fetch(cx: &dyn Dispatch, address: &str, saltenv: &str) -> Result<Arc<Source>> {
-    let missing = || Error::command(format!("Template does not exist: {}", rocksalt_core::url::redact(address)));
+fn fetch(cx: &dyn Dispatch, address: &str, saltenv: &str) -> Result<Option<Arc<Source>>> {
     if let Some(url) = SaltUrl::parse(address) {
-        return cx.files().source(url.saltenv.unwrap_or(saltenv), url.path)?.ok_or_else(missing);
+        return cx.files().source(url.saltenv.unwrap_or(saltenv), url.path);
     }
     let local = match address.strip_prefix("file://").unwrap_or(address) {
         local if path::isabs(local) => local.into(),
         remote => cx.call("cp.get_url", args![remote; "saltenv" => saltenv])?,
     };
-    let local = local.as_str().filter(|local| Path::new(local).is_file()).ok_or_else(missing)?;
-    Ok(Source::new(local, std::fs::read_to_string(local).on(local)?))
+    let Some(local) = local.as_str().filter(|local| Path::new(local).is_file()) else { return Ok(None) };
+    Ok(Some(Source::new(local, std::fs::read_to_string(local).on(local)?)))
 }
 
 /// Returns a boxed comment that warns against editing a managed file.
