@@ -55,8 +55,7 @@ fn round(_: &State, value: Object, args: Args) -> Result<Object> {
             return Ok(rocksalt_pycompat::round(&value.freeze()?, digits)?.into());
         }
         Some("common") => {
-            value.check_defined()?;
-            return Err(Error::wrong_type(format!("type {} doesn't define __round__ method", value.type_name())));
+            return Err(value.refused(format!("type {} doesn't define __round__ method", value.type_name())));
         }
         Some("ceil") => f64::ceil,
         Some("floor") => f64::floor,

@@ -85,6 +85,6 @@ fn leaves(value: &Object, divisor: &Object, remainder: i64) -> Result<bool> {
 
 fn is_known(state: &crate::State, name: &Object, is_test: bool, args: Args) -> Result<Object> {
     args.none(if is_test { "test" } else { "filter" })?;
-    name.check_defined()?;
-    Ok(name.as_str().and_then(|name| state.function(name, is_test)).is_some().into())
+    let name = name.to_search_key()?;
+    Ok(name.as_ref().and_then(|name| state.function(name.as_str()?, is_test)).is_some().into())
 }

@@ -9,7 +9,7 @@ use super::{Range, Table};
 use crate::ast::{Comparison, Operator};
 use crate::python::dicts::View;
 use crate::python::sort::sorted;
-use crate::python::{flag, given, markup, size, slice};
+use crate::python::{flag, given, int_or, markup, size, slice};
 use crate::{Args, Error, List, Object, Result, State, limits};
 
 pub const FILTERS: Table = &[
@@ -180,7 +180,7 @@ fn sort(state: &State, value: Object, args: Args) -> Result<Object> {
         attributes.into_iter().map(|one| Key::for_order(one, case_sensitive.clone())).collect::<Result<Vec<_>>>()?;
     // In a list, equal keys need have no order: `[None, None] | sort` works.
     let key = |item: &Object| keys.iter().map(|key| key.of(state, item)).collect::<Result<_>>().map(Object::List);
-    sorted(value.to_vec()?, flag(reverse, false)?, key).map(Object::list)
+    sorted(value.to_vec()?, int_or(reverse, 0)? != 0, key).map(Object::list)
 }
 
 fn dictsort(state: &State, value: Object, args: Args) -> Result<Object> {
@@ -191,7 +191,7 @@ fn dictsort(state: &State, value: Object, args: Args) -> Result<Object> {
         _ => return Err(Error::runtime("You can only sort by either \"key\" or \"value\"")),
     };
     let key = Key::for_order(Some(Object::Int(position)), case_sensitive)?;
-    sorted(pairs(state, &value)?, flag(reverse, false)?, |pair| key.of(state, pair)).map(Object::list)
+    sorted(pairs(state, &value)?, int_or(reverse, 0)? != 0, |pair| key.of(state, pair)).map(Object::list)
 }
 
 /// What `mapping.items()` gives.

@@ -1,6 +1,7 @@
 //! The filters that make or change text.
 
 use rocksalt_pycompat::{json, pprint, text, textwrap};
+use rocksalt_value::Value;
 
 use super::Table;
 use crate::ast::Operator;
@@ -45,7 +46,7 @@ pub const FILTERS: Table = &[
     ("pprint", |_, value, args| {
         args.none("pprint")?;
         let is_data = value.is_container() || value.to_scalar().is_some() && !value.is_markup();
-        Object::text(if is_data { pprint::pformat(&value.freeze()?) } else { value.repr()? })
+        Object::text(if is_data { pprint::pformat(&writable(value.freeze()?)?) } else { value.repr()? })
     }),
     ("tojson", to_json),
 ];
@@ -53,6 +54,10 @@ pub const FILTERS: Table = &[
 /// Python's `str()`, which leaves markup as it is.
 pub(super) fn as_text(value: Object) -> Result<Object> {
     if value.as_str().is_some() { Ok(value) } else { value.to_text().map(Object::Str) }
+}
+
+fn writable(value: Value) -> Result<Value> {
+    limits::check_written_size(&value).map(|()| value)
 }
 
 fn default(_: &State, value: Object, args: Args) -> Result<Object> {
@@ -100,12 +105,9 @@ fn indent(_: &State, value: Object, args: Args) -> Result<Object> {
     };
     let (margin, first, blank) = (string(&margin)?, flag(first, false)?, flag(blank, false)?);
     let Some(text) = value.as_str() else {
-        value.check_defined()?;
-        return Err(Error::wrong_type(format!(
-            "unsupported operand type(s) for +=: '{}' and 'str'",
-            value.type_name()
-        ))
-        .hint("`indent` takes a string"));
+        return Err(value
+            .refused(format!("unsupported operand type(s) for +=: '{}' and 'str'", value.type_name()))
+            .hint("`indent` takes a string"));
     };
     limits::spend(text.len() / 64)?;
     let mut indented = String::with_capacity(text.len());
@@ -173,7 +175,7 @@ fn to_json(_: &State, value: Object, args: Args) -> Result<Object> {
     if matches!(value, Object::Host(_)) {
         return Err(refuse(&value));
     }
-    let mut text = json::dumps(&value.freeze_with(&|other| Err(refuse(other)))?, &options)?;
+    let mut text = json::dumps(&writable(value.freeze_with(&|other| Err(refuse(other)))?)?, &options)?;
     for character in ['<', '>', '&', '\''] {
         text = text.replace(character, &format!("\\u{:04x}", u32::from(character)));
     }

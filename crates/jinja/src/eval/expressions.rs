@@ -22,7 +22,9 @@ impl State<'_> {
 
     #[inline]
     pub(super) fn read(&self, frame: &Frame, variable: &Variable) -> Object {
-        frame.get(variable.slot).unwrap_or_else(|| Undefined::variable(Arc::clone(&variable.name), self.strict).into())
+        frame
+            .get(variable.slot)
+            .unwrap_or_else(|| Undefined::variable(Arc::clone(&variable.name), &frame.context, self.strict).into())
     }
 
     /// Evaluates an expression and uses its value, so that a fault in either points at the expression.
@@ -109,6 +111,7 @@ impl State<'_> {
 
     #[inline(never)]
     fn concatenate(&self, frame: &Rc<Frame>, parts: &[Expr]) -> Result<Object> {
+        limits::spend(parts.len() / 2)?;
         let values = parts.iter().map(|part| self.evaluate(frame, part)).collect::<Result<Vec<_>>>()?;
         if frame.escapes.get() && values.iter().any(Object::is_markup) {
             return markup::join("", &values);

@@ -75,6 +75,7 @@ pub struct Frame {
     pub extends: RefCell<Option<(Arc<Template>, Extent)>>,
     captured: Cell<bool>,
     closed: Cell<bool>,
+    _held: limits::Held,
 }
 
 impl Drop for Frame {
@@ -94,6 +95,7 @@ impl Frame {
             extends: RefCell::default(),
             captured: false.into(),
             closed: false.into(),
+            _held: limits::Held::new(size_of::<Self>() + slots as usize * size_of::<Object>()),
         })
     }
 

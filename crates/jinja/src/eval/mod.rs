@@ -14,13 +14,16 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use frame::{Context, Frame};
+pub(crate) use frame::Context;
+use frame::Frame;
 pub(crate) use modules::Module;
 use output::Output;
 use rocksalt_diagnostic::{PieceKind, Source, SourceMap, Span};
 
 use crate::ast::{Extent, Name};
-use crate::{Args, Dict, Environment, Error, Function, Object, Rendered, Result, Template, Undefined, builtins, code};
+use crate::{
+    Args, Dict, Environment, Error, Function, Object, Rendered, Result, Template, Undefined, builtins, code, limits,
+};
 
 /// One render, as filters, tests and host objects see it.
 pub struct State<'e> {
@@ -78,7 +81,7 @@ impl<'e> State<'e> {
     /// Runs a call, filter or test that is written at `at`.
     fn at_site<T>(&self, frame: &Rc<Frame>, at: Extent, run: impl FnOnce() -> Result<T>) -> Result<T> {
         let outer = self.site.replace(Some((Rc::clone(frame), at)));
-        let result = run();
+        let result = limits::spend(1).and_then(|()| run());
         self.site.replace(outer);
         result.map_err(|error| frame.locate(error, at))
     }

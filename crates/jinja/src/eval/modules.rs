@@ -9,7 +9,7 @@ use rocksalt_diagnostic::closest;
 use super::statements::bind;
 use super::{Context, Frame, Output, State};
 use crate::ast::{Expr, Extent, Name, TemplateUse, Variable};
-use crate::{Error, HostObject, Object, Result, Template, code, limits};
+use crate::{Error, HostObject, Object, Result, Template, Undefined, code, limits};
 
 /// An imported template: its attributes are what it exports, and it prints as its output.
 pub(crate) struct Module {
@@ -119,13 +119,14 @@ impl State<'_> {
         for (name, variable) in names {
             let value = module.exports.get(name).cloned().unwrap_or_else(|| {
                 let (from, line) = (&module.name, frame.span(at).own_place().line);
-                let message = format!(
-                    "the template '{from}' (imported on line {line}) does not export the requested name '{name}'"
-                );
-                match closest(name, module.exports.keys().map(|name| &**name)) {
-                    Some(near) => self.undefined(format!("{message}; did you mean '{near}'?")),
-                    None => self.undefined(message),
-                }
+                let templates = self.templates.borrow();
+                let importer = templates.iter().find(|(_, template)| Arc::ptr_eq(template, &frame.template));
+                let place =
+                    importer.map_or(format!("line {line}"), |(importer, _)| format!("line {line} in '{importer}'"));
+                let message =
+                    format!("the template '{from}' (imported on {place}) does not export the requested name '{name}'");
+                let near = closest(name, module.exports.keys().map(|name| &**name));
+                Undefined::explained(message, self.strict).resembling(near).into()
             });
             bind(frame, variable, value, global, false);
         }

@@ -1,7 +1,5 @@
 //! Collects text, and where each piece of it came from.
 
-use std::rc::Rc;
-
 use rocksalt_diagnostic::{PieceKind, SourceMap, Span};
 
 use crate::{Captured, Object, Rendered, Result, limits};
@@ -13,6 +11,7 @@ const MOST_PIECES: usize = 1 << 20;
 pub struct Output {
     text: String,
     map: SourceMap,
+    held: limits::Held,
     /// After `{% extends %}`, a template's own text and `{{ }}` are skipped.
     pub muted: bool,
 }
@@ -23,6 +22,11 @@ impl Output {
         if start < self.text.len() && pieces <= MOST_PIECES {
             self.map.push(start, if pieces == MOST_PIECES { PieceKind::Computed } else { kind }, from());
         }
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<()> {
+        self.held.set(self.text.capacity() + size_of_val(self.map.pieces()));
         limits::check_text(self.text.len())
     }
 
@@ -40,7 +44,8 @@ impl Output {
         match value {
             Object::Captured(captured) if self.map.pieces().len() + captured.map.pieces().len() < MOST_PIECES => {
                 self.map.append(start, &captured.map);
-                limits::spend(captured.map.pieces().len() / 8)
+                limits::spend(captured.map.pieces().len() / 8)?;
+                self.check_size()
             }
             _ => self.mark(start, PieceKind::Computed, from),
         }
@@ -48,7 +53,7 @@ impl Output {
 
     pub fn into_object(self, is_markup: bool) -> Result<Object> {
         limits::reserve_text(self.text.len())?;
-        Ok(Object::Captured(Rc::new(Captured { text: self.text.into(), map: self.map, is_markup })))
+        Ok(Object::Captured(Captured::new(limits::counted(self.text.into()), self.map, is_markup)))
     }
 
     pub fn finish(self) -> Rendered {

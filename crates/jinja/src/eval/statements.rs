@@ -7,7 +7,9 @@ use super::{Frame, Module, Output, State};
 use crate::ast::{Applied, Expr, Extent, Scope, Statement, StatementKind as Kind, Target, Variable};
 use crate::builtins::Namespace;
 use crate::python::markup;
-use crate::{Error, Object, Result};
+use crate::{Error, Object, Result, limits};
+
+const STATEMENTS_PER_STEP: usize = 4;
 
 /// How a statement ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +21,9 @@ pub enum Flow {
 
 impl State<'_> {
     pub(super) fn run(&self, frame: &Rc<Frame>, body: &[Statement], out: &mut Output) -> Result<Flow> {
+        if body.len() >= STATEMENTS_PER_STEP {
+            limits::spend(body.len() / STATEMENTS_PER_STEP)?;
+        }
         for statement in body {
             let flow = self.statement(frame, statement, out).map_err(|error| frame.locate(error, statement.at))?;
             if flow != Flow::Next {

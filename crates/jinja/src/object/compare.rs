@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::python::sets::is_like_a_set;
 use crate::{Dict, Error, List, Object, Result, limits};
 
 impl Object {
@@ -63,10 +64,10 @@ impl Object {
                     None => Ok(Some(left.len().cmp(&right.len()))),
                 };
             }
-            (Self::Set(left), Self::Set(right)) => {
-                let (small, large) = if left.len() < right.len() { (left, right) } else { (right, left) };
-                limits::spend(small.len() / 4)?;
-                return Ok(small.keys().iter().all(|key| large.contains(key)).then(|| left.len().cmp(&right.len())));
+            _ if is_like_a_set(self) && is_like_a_set(other) => {
+                let order = self.length()?.cmp(&other.length()?);
+                let (small, large) = if order.is_lt() { (self, other) } else { (other, self) };
+                return Ok(small.is_within(large)?.then_some(order));
             }
             (Self::Undefined(undefined), _) | (_, Self::Undefined(undefined)) => return Err(undefined.error()),
             (Self::Host(object), _) if object.order(other).is_some() => return Ok(object.order(other)),
@@ -82,6 +83,11 @@ impl Object {
         Err(Error::wrong_type(format!("'{symbol}' not supported between instances of '{left}' and '{right}'")))
     }
 
+    /// Whether each item of this is in `other`.
+    pub(crate) fn is_within(&self, other: &Object) -> Result<bool> {
+        self.to_vec()?.iter().try_fold(true, |within, item| Ok(within && other.contains(item)?))
+    }
+
     /// Python's `item in self`.
     pub fn contains(&self, item: &Object) -> Result<bool> {
         if let Some(text) = self.as_str() {
@@ -90,8 +96,9 @@ impl Object {
             return item.as_str().map(|part| text.contains(part)).ok_or_else(|| Error::wrong_type(complaint()));
         }
         match (self, item) {
-            (Self::Dict(_) | Self::Set(_), Self::Undefined(_)) => return item.check_defined().map(|()| false),
-            (Self::Dict(dict) | Self::Set(dict), _) => return Ok(dict.contains(&item.to_key()?)),
+            (Self::Dict(dict) | Self::Set(dict), _) => {
+                return Ok(item.to_search_key()?.is_some_and(|key| dict.contains(&key)));
+            }
             (Self::Bytes(bytes), Self::Bytes(part)) => return Ok(memchr::memmem::find(bytes, part).is_some()),
             (Self::Bytes(_), _) if item.as_int().is_none() => {
                 return Err(Error::wrong_type(format!("a bytes-like object is required, not '{}'", item.type_name())));

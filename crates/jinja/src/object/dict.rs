@@ -10,6 +10,9 @@ use super::freeze::{Fallback, is_same};
 use super::tracking::{Watch, dispose};
 use crate::{Object, Result, limits};
 
+/// Roughly, with its origin and the spare room in the tables.
+const ENTRY_SIZE: usize = 200;
+
 /// The source of a dict whose entries are costly to find.
 pub trait LazyEntries {
     fn get(&self, key: &Value) -> Option<Value>;
@@ -26,6 +29,7 @@ pub struct Dict(Rc<Cell>);
 struct Cell {
     entries: RefCell<Entries>,
     watch: Watch,
+    held: limits::Held,
 }
 
 #[derive(Default)]
@@ -53,7 +57,7 @@ impl Dict {
     }
 
     fn with(entries: Entries) -> Self {
-        Self(Rc::new(Cell { entries: entries.into(), watch: Watch::default() }))
+        Self(Rc::new(Cell { entries: entries.into(), watch: Watch::default(), held: limits::Held::default() }))
     }
 
     pub fn thaw(map: Map) -> Self {
@@ -87,9 +91,14 @@ impl Dict {
     }
 
     fn change(&self) -> RefMut<'_, Entries> {
-        drop(self.whole());
+        self.count_memory();
         self.0.watch.note_change();
         self.0.entries.borrow_mut()
+    }
+
+    /// A dict that is only thawed shares its map, and is not counted.
+    fn count_memory(&self) {
+        self.0.held.set((self.len() + 2) * ENTRY_SIZE);
     }
 
     pub fn len(&self) -> usize {
@@ -192,7 +201,9 @@ impl Dict {
         limits::spend(self.len() / 2)?;
         self.thaw_children();
         let entries = self.whole();
-        Ok(Self::thaw_with(entries.map.unshared(), entries.live.clone()))
+        let copy = Self::thaw_with(entries.map.unshared(), entries.live.clone());
+        copy.count_memory();
+        limits::check_items(copy.len()).map(|()| copy)
     }
 
     pub(super) fn thaw_children(&self) {

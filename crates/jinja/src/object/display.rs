@@ -15,7 +15,8 @@ impl Object {
         }
         let mut text = String::new();
         self.write_text(&mut text)?;
-        Ok(text.into())
+        limits::spend(text.len() / 256)?;
+        Ok(limits::counted(text.into()))
     }
 
     /// Appends Python's `str()`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rocksalt_value::Value;
 
 use super::tracking::Watch;
+use crate::python::sets::is_like_a_set;
 use crate::{Dict, Error, List, Object, Result, limits};
 
 /// Turns what is not data, such as an undefined value or a macro, into a value.
@@ -99,6 +100,15 @@ impl Object {
                 (None, None) => fallback(self),
             },
             _ => self.to_scalar().map_or_else(|| fallback(self), Ok),
+        }
+    }
+
+    /// A key to search with, or `None` for an object that Python can hash but that no dict here can hold.
+    pub(crate) fn to_search_key(&self) -> Result<Option<Value>> {
+        match self {
+            Self::Undefined(_) => self.check_defined().map(|()| None),
+            Self::Host(_) if !is_like_a_set(self) => Ok(None),
+            _ => self.to_key().map(Some),
         }
     }
 

@@ -88,6 +88,7 @@ impl Dict {
 /// A generator. Its items are computed at once, and an error waits until a reader gets that far.
 pub(super) struct OneShot {
     type_name: &'static str,
+    _held: limits::Held,
     items: Rc<RefCell<VecDeque<Result<Object>>>>,
 }
 
@@ -101,7 +102,11 @@ impl OneShot {
                 break;
             }
         }
-        Self { type_name, items: Rc::new(items.into()) }
+        Self {
+            type_name,
+            _held: limits::Held::new(items.capacity() * size_of::<Object>()),
+            items: Rc::new(items.into()),
+        }
     }
 }
 

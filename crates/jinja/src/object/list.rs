@@ -34,6 +34,7 @@ struct Cell {
     /// What this was thawed from or last frozen to, until it is changed itself.
     frozen: RefCell<Option<value::List>>,
     watch: Watch,
+    held: limits::Held,
     /// The names of a named tuple's items.
     fields: &'static [&'static str],
 }
@@ -46,7 +47,8 @@ impl Drop for Cell {
 
 impl List {
     fn with(items: Vec<Item>, frozen: Option<value::List>, fields: &'static [&'static str]) -> Self {
-        Self(Rc::new(Cell { items: items.into(), frozen: frozen.into(), watch: Watch::default(), fields }))
+        let held = limits::Held::new(size_of::<Cell>() + size_of_val(&*items));
+        Self(Rc::new(Cell { items: items.into(), frozen: frozen.into(), watch: Watch::default(), held, fields }))
     }
 
     pub fn thaw(frozen: value::List) -> Self {
@@ -110,7 +112,10 @@ impl List {
         drop(self.items());
         self.0.frozen.take();
         self.0.watch.note_change();
-        change(&mut self.0.items.borrow_mut())
+        let mut items = self.0.items.borrow_mut();
+        let result = change(&mut items);
+        self.0.held.set(size_of::<Cell>() + items.capacity() * size_of::<Item>());
+        result
     }
 
     pub fn push(&self, value: Object) -> Result<()> {

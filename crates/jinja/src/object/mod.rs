@@ -58,6 +58,13 @@ pub struct Captured {
     pub(crate) text: Arc<str>,
     pub(crate) map: SourceMap,
     pub(crate) is_markup: bool,
+    _held: limits::Held,
+}
+
+impl Captured {
+    pub(crate) fn new(text: Arc<str>, map: SourceMap, is_markup: bool) -> Rc<Self> {
+        Rc::new(Self { text, is_markup, _held: limits::Held::new(size_of_val(map.pieces())), map })
+    }
 }
 
 impl Object {
@@ -78,7 +85,7 @@ impl Object {
     /// A string that a template has built, within the limits.
     pub fn text(text: String) -> Result<Self> {
         limits::reserve_text(text.len())?;
-        Ok(Self::Str(text.into()))
+        Ok(text.into())
     }
 
     pub fn list(items: impl IntoIterator<Item = impl Into<Object>>) -> Self {
@@ -152,11 +159,16 @@ impl Object {
         }
     }
 
-    /// A type error that starts with the quoted type, or the error of an undefined value.
+    /// Like [`Object::refused`], for a message that starts with the quoted type.
     pub(crate) fn misused(&self, complaint: &str) -> Error {
+        self.refused(format!("'{}' {complaint}", self.type_name()))
+    }
+
+    /// A type error or, for an undefined value, its own error, which says more.
+    pub(crate) fn refused(&self, message: String) -> Error {
         match self {
             Self::Undefined(undefined) => undefined.error(),
-            _ => Error::wrong_type(format!("'{}' {complaint}", self.type_name())),
+            _ => Error::wrong_type(message),
         }
     }
 
@@ -237,7 +249,8 @@ from!(bool => |flag| Object::Bool(flag));
 from!(i64 => |number| Object::Int(number));
 from!(f64 => |number| Object::Float(number));
 from!(usize, i128, BigInt => |number| Object::thaw(&number.into()));
-from!(&str, String, Arc<str>, std::borrow::Cow<'_, str> => |text| Object::Str(text.into()));
+from!(&str, String, std::borrow::Cow<'_, str> => |text| Object::Str(limits::counted(text.into())));
+from!(Arc<str> => |text| Object::Str(text));
 from!(Dict => |dict| Object::Dict(dict));
 from!(List => |items| Object::List(items));
 from!(Undefined => |undefined| Object::Undefined(Rc::new(undefined)));

@@ -1,10 +1,12 @@
 //! What a missing variable, attribute or item evaluates to.
 
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use rocksalt_diagnostic::{Span, closest};
 use rocksalt_value::{Value, str_repr};
 
+use crate::eval::Context;
 use crate::{Error, Object, code};
 
 /// A strict one fails on every use but `is defined` and `default`. A lenient one also prints as nothing, is
@@ -15,7 +17,8 @@ pub struct Undefined {
 }
 
 enum Missing {
-    Variable(Arc<str>),
+    /// The context is for hints.
+    Variable(Arc<str>, Weak<Context>),
     /// The `else` of an inline `if`.
     Else(Span),
     /// The owner is kept only if it is a dict, for hints.
@@ -28,11 +31,16 @@ enum Missing {
         code: &'static str,
         message: String,
     },
+    /// A message, and the name that was probably meant.
+    Misspelt {
+        message: String,
+        near: String,
+    },
 }
 
 impl Undefined {
-    pub(crate) fn variable(name: Arc<str>, strict: bool) -> Self {
-        Self { missing: Missing::Variable(name), strict }
+    pub(crate) fn variable(name: Arc<str>, context: &Rc<Context>, strict: bool) -> Self {
+        Self { missing: Missing::Variable(name, Rc::downgrade(context)), strict }
     }
 
     pub(crate) fn member(owner: &Object, key: Value, strict: bool) -> Self {
@@ -50,6 +58,16 @@ impl Undefined {
         Self { missing: Missing::Explained { code: code::UNDEFINED, message: message.into() }, strict }
     }
 
+    /// Adds the name that was probably meant.
+    pub(crate) fn resembling(self, near: Option<&str>) -> Self {
+        match near {
+            Some(near) => {
+                Self { missing: Missing::Misspelt { message: self.message(), near: near.to_owned() }, ..self }
+            }
+            None => self,
+        }
+    }
+
     /// Stands for an attribute that the sandbox hides.
     pub(crate) fn forbidden(type_name: &str, name: &str, strict: bool) -> Self {
         let message = format!("access to attribute {} of '{type_name}' object is unsafe.", str_repr(name));
@@ -62,12 +80,12 @@ impl Undefined {
 
     pub fn message(&self) -> String {
         match &self.missing {
-            Missing::Variable(name) => format!("{} is undefined", str_repr(name)),
+            Missing::Variable(name, _) => format!("{} is undefined", str_repr(name)),
             Missing::Else(span) => format!(
                 "the inline if-expression on line {} evaluated to false and no else section was defined.",
                 span.own_place().line
             ),
-            Missing::Explained { message, .. } => message.clone(),
+            Missing::Explained { message, .. } | Missing::Misspelt { message, .. } => message.clone(),
             Missing::Member { type_name, key, .. } => {
                 let owner = match *type_name {
                     "NoneType" => "None".to_owned(),
@@ -89,16 +107,19 @@ impl Undefined {
     /// The error for using this.
     #[cold]
     pub fn error(&self) -> Error {
-        match &self.missing {
-            Missing::Explained { code, message } => Error::new(code, message),
-            Missing::Member { key: Value::Str(key), owner: Some(dict), .. } if !dict.is_partial() => {
-                let (error, keys) = (Error::new(code::UNDEFINED, self.message()), dict.keys());
-                match closest(key, keys.iter().filter_map(Value::as_str)) {
-                    Some(near) => error.hint(format!("did you mean {}?", str_repr(near))),
-                    None => error,
-                }
+        let near = match &self.missing {
+            Missing::Explained { code, message } => return Error::new(code, message),
+            Missing::Misspelt { near, .. } => Some(near.clone()),
+            Missing::Variable(name, known) => {
+                closest(name, known.upgrade().map(|known| known.names()).unwrap_or_default().iter().map(String::as_str))
+                    .map(str::to_owned)
             }
-            _ => Error::new(code::UNDEFINED, self.message()),
-        }
+            Missing::Member { key: Value::Str(key), owner: Some(dict), .. } if !dict.is_partial() => {
+                closest(key, dict.keys().iter().filter_map(Value::as_str)).map(str::to_owned)
+            }
+            _ => None,
+        };
+        let error = Error::new(code::UNDEFINED, self.message());
+        near.iter().fold(error, |error, near| error.hint(format!("did you mean {}?", str_repr(near))))
     }
 }

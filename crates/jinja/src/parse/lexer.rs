@@ -129,7 +129,13 @@ impl<'s> Lexer<'s> {
                 Opener::LineComment => self.at + before.trim_end_matches(|c| c != '\n' && is_space(c)).len(),
                 _ => start,
             };
-            if opener != Opener::LineTag || self.starts_line(indent) {
+            let follows_space = self.text[..indent].ends_with(is_space);
+            let fits = match opener {
+                Opener::LineTag => self.starts_line(indent),
+                Opener::LineComment => self.starts_line(indent) || !follows_space,
+                _ => true,
+            };
+            if fits {
                 return Some(indent..start + mark.len());
             }
             from = self.text.ceil_char_boundary(start + 1);
@@ -284,7 +290,7 @@ impl<'s> Lexer<'s> {
             let (number, length) = float.map_or_else(|| literal::integer(rest), Ok)?;
             return Ok((Token::Literal(number), length));
         }
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '℘' | '℮');
         if is_word(first) {
             let length = rest.find(|c| !is_word(c) && !matches!(c, '\u{300}'..='\u{36f}' | '·')).unwrap_or(rest.len());
             return Ok((Token::Name(&rest[..length]), length));

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rocksalt_value::Value;
-
 use super::{bytes, dates, dicts, lists, markup, numbers, sets, slice, strings};
 use crate::{Args, HostObject, Object, Result, State, Undefined};
 
@@ -94,7 +92,12 @@ impl State<'_> {
     pub(crate) fn missing(&self, owner: &Object, key: &Object) -> Object {
         match key {
             Object::Undefined(undefined) => self.undefined(undefined.message()),
-            _ => Undefined::member(owner, key.to_key().unwrap_or(Value::None), self.strict).into(),
+            _ => match key.to_key() {
+                Ok(key) => Undefined::member(owner, key, self.strict).into(),
+                Err(_) => {
+                    self.undefined(format!("{} object has no element of type '{}'", owner.type_name(), key.type_name()))
+                }
+            },
         }
     }
 

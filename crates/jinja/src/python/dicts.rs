@@ -13,7 +13,7 @@ pub fn call(dict: &Dict, name: &str, args: Args) -> Result<Object> {
     match name {
         "get" => {
             let ([key], [default]) = args.by_position(name)?;
-            Ok(lookup_key(&key)?.and_then(|key| dict.get(&key)).or(default).unwrap_or_default())
+            Ok(key.to_search_key()?.and_then(|key| dict.get(&key)).or(default).unwrap_or_default())
         }
         "items" => view(Part::Items, args),
         "keys" => view(Part::Keys, args),
@@ -22,7 +22,7 @@ pub fn call(dict: &Dict, name: &str, args: Args) -> Result<Object> {
         "pop" => {
             let ([key], [default]) = args.by_position(name)?;
             limits::spend(dict.len() / 32)?;
-            let key = lookup_key(&key)?;
+            let key = key.to_search_key()?;
             key.as_ref()
                 .and_then(|key| dict.remove(key))
                 .or(default)
@@ -52,12 +52,6 @@ pub fn call(dict: &Dict, name: &str, args: Args) -> Result<Object> {
         "clear" => args.none(name).map(|()| dict.clear()).map(|()| Object::None),
         _ => args.none(name).and_then(|()| dict.copy()).map(Object::Dict),
     }
-}
-
-/// A key to search with. A lenient undefined value finds nothing.
-fn lookup_key(key: &Object) -> Result<Option<Value>> {
-    key.check_defined()?;
-    (!key.is_undefined()).then(|| key.to_key()).transpose()
 }
 
 /// Python's `KeyError`.
@@ -144,14 +138,23 @@ impl HostObject for View {
     }
 
     fn contains(&self, item: &Object) -> Result<Option<bool>> {
-        (self.part == Part::Keys).then(|| Object::Dict(self.dict.clone()).contains(item)).transpose()
+        match (self.part, item) {
+            (Part::Keys, _) => Object::Dict(self.dict.clone()).contains(item).map(Some),
+            (Part::Items, Object::Tuple(pair)) if pair.len() == 2 => {
+                let pair = pair.to_vec();
+                let found = pair[0].to_search_key()?.and_then(|key| self.dict.get(&key));
+                found.map_or(Ok(false), |value| value.matches(&pair[1])).map(Some)
+            }
+            (Part::Items, _) => Ok(Some(false)),
+            (Part::Values, _) => Ok(None),
+        }
     }
 
     fn equals(&self, other: &Object) -> Result<bool> {
         if !self.is_like_a_set() || !sets::is_like_a_set(other) || other.length()? != self.dict.len() {
             return Ok(false);
         }
-        self.items().try_fold(true, |equal, item| Ok(equal && other.contains(&item?)?))
+        Object::iterator("generator", self.items()).is_within(other)
     }
 
     fn repr(&self) -> Result<String> {

@@ -21,6 +21,9 @@ impl Operands {
             Object::Host(_) | Object::Undefined(_) => object.to_text()?.into(),
             _ => object.freeze_with(&|other| other.to_text().map(Value::Str))?,
         };
+        if object.is_container() {
+            limits::check_written_size(&value)?;
+        }
         self.longest = self.longest.max(value.as_str().map_or(0, str::len));
         Ok(value)
     }
@@ -45,7 +48,7 @@ pub(crate) fn percent(template: &Object, arguments: &Object) -> Result<Object> {
         (template.as_str().unwrap_or_default(), Operands { escapes: template.is_markup(), longest: 0 });
     let arguments = match arguments {
         Object::Tuple(items) => Value::Tuple(operands.values(&items.to_vec())?.into()),
-        Object::Dict(dict) if text.contains("%(") => operands.map(dict.entries())?.into(),
+        Object::Dict(dict) if text.contains("%(") || !text.contains('%') => operands.map(dict.entries())?.into(),
         single => operands.value(single)?,
     };
     operands.check(text, '%')?;

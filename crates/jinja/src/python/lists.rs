@@ -1,6 +1,6 @@
 //! The methods of lists and tuples.
 
-use super::{flag, given, int_or, slice, sort};
+use super::{given, int_or, slice, sort};
 use crate::{Args, Error, Item, List, Object, Result, State, limits};
 
 pub const METHODS: [&str; 11] =
@@ -63,7 +63,7 @@ pub fn call(state: &State, list: &List, name: &str, args: Args) -> Result<Object
             }
             let ([], [key, reverse]) = args.bind(name, [], ["key", "reverse"])?;
             let key = given(key);
-            let sorted = sort::sorted(list.to_items(), flag(reverse, false)?, |item| match &key {
+            let sorted = sort::sorted(list.to_items(), int_or(reverse, 0)? != 0, |item| match &key {
                 Some(key) => state.call(key, Args::of([item.value.clone()])),
                 None => Ok(item.value.clone()),
             })?;

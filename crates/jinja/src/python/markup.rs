@@ -1,7 +1,5 @@
 //! MarkupSafe's `Markup`: text that is safe in HTML, and that escapes what is put into it.
 
-use std::rc::Rc;
-
 use rocksalt_pycompat::text;
 
 use super::{format, strings};
@@ -48,11 +46,7 @@ pub(crate) fn mark_safe(value: &Object) -> Result<Object> {
     match value {
         Object::Captured(captured) => {
             limits::spend(captured.map.pieces().len() / 8)?;
-            Ok(Object::Captured(Rc::new(Captured {
-                text: captured.text.clone(),
-                map: captured.map.clone(),
-                is_markup: true,
-            })))
+            Ok(Object::Captured(Captured::new(captured.text.clone(), captured.map.clone(), true)))
         }
         _ => value.to_text().map(Object::Markup),
     }

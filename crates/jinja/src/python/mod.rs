@@ -9,7 +9,7 @@ pub(crate) mod format;
 mod lists;
 pub(crate) mod markup;
 mod numbers;
-mod sets;
+pub(crate) mod sets;
 pub(crate) mod slice;
 pub(crate) mod sort;
 pub(crate) mod strings;

@@ -5,7 +5,7 @@ use num_traits::{Float, Signed, Zero};
 use rocksalt_value::BigInt;
 
 use super::strings::string;
-use super::{arithmetic, flag, size};
+use super::{arithmetic, flag, int_or};
 use crate::{Args, Error, Object, Result, limits};
 
 pub const INT_METHODS: [&str; 6] =
@@ -76,7 +76,8 @@ fn is_big_endian(order: Option<Object>) -> Result<bool> {
 
 fn to_bytes(number: &BigInt, args: Args) -> Result<Object> {
     let ([], [length, order, signed]) = args.bind("to_bytes", [], ["length", "byteorder", "signed"])?;
-    let (length, signed) = (length.as_ref().map_or(Ok(1), size)?, flag(signed, false)?);
+    let (length, signed) = (int_or(length, 1)?, flag(signed, false)?);
+    let length = usize::try_from(length).map_err(|_| Error::wrong_value("length argument must be non-negative"))?;
     if number.is_negative() && !signed {
         return Err(Error::wrong_value("can't convert negative int to unsigned"));
     }

@@ -40,7 +40,7 @@ fn those(members: &Dict, other: &Dict, are_in_other: bool) -> Vec<Value> {
     members.keys().into_iter().filter(|member| other.contains(member) == are_in_other).collect()
 }
 
-pub(super) fn is_like_a_set(value: &Object) -> bool {
+pub(crate) fn is_like_a_set(value: &Object) -> bool {
     matches!(value, Object::Set(_)) || value.downcast::<View>().is_some_and(View::is_like_a_set)
 }
 

@@ -3,7 +3,7 @@
 use rocksalt_pycompat::{codecs, text};
 use rocksalt_value::Value;
 
-use super::{flag, format, given, int_or, size, slice};
+use super::{format, given, int_or, size, slice};
 use crate::{Args, Dict, Error, Object, Result, limits};
 
 /// Those that bytes have too, the most used first.
@@ -61,8 +61,7 @@ pub const TEXT_METHODS: [&str; 10] = [
 
 /// A string argument.
 pub(crate) fn string(argument: &Object) -> Result<&str> {
-    argument.check_defined()?;
-    argument.as_str().ok_or_else(|| Error::wrong_type(format!("must be str, not {}", argument.type_name())))
+    argument.as_str().ok_or_else(|| argument.refused(format!("must be str, not {}", argument.type_name())))
 }
 
 fn predicate(name: &str) -> Option<fn(&str) -> bool> {
@@ -110,7 +109,7 @@ pub(crate) fn call(text: &str, name: &str, args: Args) -> Result<Object> {
         "splitlines" => {
             let ([], [keep_ends]) = args.bind(name, [], ["keepends"])?;
             limits::reserve_items(text.matches(text::is_line_break).count())?;
-            Ok(Object::list(text::lines(text, flag(keep_ends, false)?)))
+            Ok(Object::list(text::lines(text, int_or(keep_ends, 0)? != 0)))
         }
         "strip" | "lstrip" | "rstrip" => strip(text, name, args),
         "partition" | "rpartition" => {

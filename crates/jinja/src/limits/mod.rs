@@ -2,14 +2,19 @@
 //!
 //! The account belongs to the thread, so a render that is started from inside another draws on the outer one's.
 
+mod memory;
+
 use std::cell::Cell;
+
+pub(crate) use memory::{Held, counted};
+use rocksalt_value::Value;
 
 use crate::{Error, Result, code};
 
 /// What a render may use. The defaults are far above what real templates need.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// Steps of work: a loop turn or call is one, and so is copying 256 bytes or 8 items.
+    /// Steps of work: a loop turn, call or filter is one, and so is copying 256 bytes or 8 items.
     pub work: u64,
     /// Macro calls, includes, imports and blocks within each other.
     pub recursion: u32,
@@ -19,11 +24,22 @@ pub struct Limits {
     pub text_size: usize,
     /// Items in one list, dict or set.
     pub items: usize,
+    /// Bytes in all of a render's values together, as estimated.
+    pub memory: usize,
+    /// Bytes of the thread's stack.
+    pub stack: usize,
 }
 
 impl Limits {
-    const DEFAULT: Self =
-        Self { work: 20_000_000, recursion: 500, value_depth: 1000, text_size: 128 << 20, items: 4_000_000 };
+    const DEFAULT: Self = Self {
+        work: 20_000_000,
+        recursion: 500,
+        value_depth: 1000,
+        text_size: 128 << 20,
+        items: 4_000_000,
+        memory: 768 << 20,
+        stack: 128 << 20,
+    };
 }
 
 impl Default for Limits {
@@ -35,7 +51,9 @@ impl Default for Limits {
 thread_local! {
     static LIMITS: Cell<Limits> = const { Cell::new(Limits::DEFAULT) };
     static WORK_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
-    static RECURSION: Cell<u32> = const { Cell::new(0) };
+    static MOST_HELD: Cell<usize> = const { Cell::new(usize::MAX) };
+static STACK_START: Cell<usize> = const { Cell::new(0) };
+static RECURSION: Cell<u32> = const { Cell::new(0) };
     static VALUE_DEPTH: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -46,10 +64,18 @@ pub(crate) fn enforce<T>(limits: Limits, render: impl FnOnce() -> Result<T>) -> 
     }
     LIMITS.set(limits);
     WORK_LEFT.set(limits.work);
-    let result = recurse(render);
+    MOST_HELD.set(memory::held().saturating_add(limits.memory));
+    STACK_START.set(stack_position());
+    let result = memory::counting_strings(|| recurse(render));
+    MOST_HELD.set(usize::MAX);
     LIMITS.set(Limits::DEFAULT);
     WORK_LEFT.set(u64::MAX);
     result
+}
+
+fn stack_position() -> usize {
+    let local = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&local)).addr()
 }
 
 /// Accounts for steps of work.
@@ -70,14 +96,45 @@ fn too_much_work() -> Error {
 #[inline]
 pub fn check_text(bytes: usize) -> Result<()> {
     let most = LIMITS.with(|limits| limits.get().text_size);
-    if bytes <= most { Ok(()) } else { Err(too_large("text", most, "bytes")) }
+    if bytes <= most { check_memory() } else { Err(too_large("text", most, "bytes")) }
 }
 
 /// Checks that a collection may have this size.
 #[inline]
 pub fn check_items(items: usize) -> Result<()> {
     let most = LIMITS.with(|limits| limits.get().items);
-    if items <= most { Ok(()) } else { Err(too_large("collection", most, "items")) }
+    if items <= most { check_memory() } else { Err(too_large("collection", most, "items")) }
+}
+
+#[inline]
+fn check_memory() -> Result<()> {
+    if memory::held() <= MOST_HELD.get() {
+        Ok(())
+    } else {
+        Err(too_large("heap of values", LIMITS.get().memory, "bytes"))
+    }
+}
+
+/// Checks that a value may be written out as text. It may hold one large part many times over.
+pub fn check_written_size(value: &Value) -> Result<()> {
+    fn add(value: &Value, depth: usize, size: &mut usize) -> Result<()> {
+        *size += 4 + depth;
+        match value {
+            Value::Str(text) => *size += text.len(),
+            Value::Bytes(bytes) => *size += bytes.len(),
+            Value::BigInt(number) => *size += number.bits() as usize / 3,
+            Value::List(items) | Value::Tuple(items) | Value::Set(items) => {
+                nested(|| items.iter().try_for_each(|item| add(item, depth + 1, size)))?;
+            }
+            Value::Map(map) => {
+                nested(|| map.keys().chain(map.values()).try_for_each(|part| add(part, depth + 1, size)))?
+            }
+            _ => {}
+        }
+        check_text(*size)
+    }
+    let mut size = 0;
+    add(value, 0, &mut size).and_then(|()| spend(size / 32))
 }
 
 /// Checks and accounts for a string that is about to be made.
@@ -115,7 +172,7 @@ pub fn nested<T>(walk: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Runs a macro, a block or another template.
 pub(crate) fn recurse<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     let (depth, most) = (RECURSION.get(), LIMITS.get().recursion);
-    if depth >= most {
+    if depth >= most || stack_position().abs_diff(STACK_START.get()) > LIMITS.get().stack {
         let hint = format!("macros, includes and imports nest {most} deep at most: look for one that uses itself");
         return Err(Error::new(code::LIMIT, "maximum recursion depth exceeded").hint(hint));
     }
