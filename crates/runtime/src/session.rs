@@ -24,6 +24,8 @@ pub struct Session {
     job: Rc<Job>,
     scope: Rc<ScopeState>,
     files: Arc<dyn Files>,
+    /// The state tree, which is `files` except in a pillar's scope.
+    state_files: Arc<dyn Files>,
     masks_pillar: bool,
 }
 
@@ -51,7 +53,6 @@ impl Surroundings {
 /// What all of a job's scopes share.
 struct Job {
     surroundings: Surroundings,
-    state_files: Arc<dyn Files>,
     grains: RefCell<JobGrains>,
     memo: Memo,
     retcode: Cell<i32>,
@@ -103,9 +104,9 @@ impl Session {
         let files = surroundings.files.clone().unwrap_or_else(|| Arc::new(Roots::of_states(&opts)));
         let pillar = surroundings.pillar.clone().map_or(Pillar::Uncompiled, Pillar::Compiled);
         let (memo, retcode, depth) = Default::default();
-        let job = Job { surroundings, state_files: Arc::clone(&files), grains: grains.into(), memo, retcode, depth };
+        let job = Job { surroundings, grains: grains.into(), memo, retcode, depth };
         let scope = ScopeState { opts, pillar: pillar.into(), memo: Memo::default(), nested_pillars: 0 };
-        Self { job: job.into(), scope: scope.into(), files, masks_pillar: false }
+        Self { job: job.into(), scope: scope.into(), state_files: Arc::clone(&files), files, masks_pillar: false }
     }
 
     /// Compiles a pillar as a master does: its files see no earlier pillar.
@@ -196,7 +197,7 @@ impl Dispatch for Session {
     fn call(&self, name: &str, arguments: Arguments) -> Result<Value> {
         let function = self.function(name)?;
         // Also for a call from a pillar file, `salt://` is the state tree.
-        let caller = Self { files: Arc::clone(&self.job.state_files), ..self.clone() };
+        let caller = Self { files: Arc::clone(&self.state_files), ..self.clone() };
         self.nested(name, || function.call(&caller, &arguments))
     }
 
@@ -319,7 +320,13 @@ impl Dispatch for Session {
 
     fn scoped(&self, scope: Scope) -> Rc<dyn Dispatch> {
         let pillar = scope.pillar.map_or_else(|| Pillar::Inherited(self.clone()), |own| Pillar::Compiled(Ok(own)));
-        Rc::new(self.inner(scope.opts.unwrap_or_else(|| self.opts().clone()), pillar, self.scope.nested_pillars))
+        let mut inner =
+            self.inner(scope.opts.unwrap_or_else(|| self.opts().clone()), pillar, self.scope.nested_pillars);
+        if self.job.surroundings.files.is_none() && inner.opts().get("file_roots") != self.opts().get("file_roots") {
+            inner.state_files = Arc::new(Roots::of_states(inner.opts()));
+            inner.files = Arc::clone(&inner.state_files);
+        }
+        Rc::new(inner)
     }
 
     fn detach(&self) -> Detached {

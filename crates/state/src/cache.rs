@@ -4,56 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use rmp::encode::{self, ByteBuf};
 use rocksalt_core::{Error, IoContext, Result, Value};
-
-pub fn encode(value: &Value) -> Vec<u8> {
-    let mut buffer = ByteBuf::new();
-    append(value, &mut buffer);
-    buffer.into_vec()
-}
-
-/// Writing to memory can't fail.
-fn append(value: &Value, buffer: &mut ByteBuf) {
-    match value {
-        Value::None => _ = encode::write_nil(buffer),
-        Value::Bool(flag) => _ = encode::write_bool(buffer, *flag),
-        Value::Int(number) => _ = encode::write_sint(buffer, *number),
-        Value::Float(number) => _ = encode::write_f64(buffer, *number),
-        Value::Str(text) => _ = encode::write_str(buffer, text),
-        Value::Bytes(bytes) => _ = encode::write_bin(buffer, bytes),
-        Value::List(items) | Value::Tuple(items) | Value::Set(items) => {
-            _ = encode::write_array_len(buffer, items.len() as u32);
-            items.iter().for_each(|item| append(item, buffer));
-        }
-        Value::Map(map) => {
-            _ = encode::write_map_len(buffer, map.len() as u32);
-            map.iter().flat_map(<[_; 2]>::from).for_each(|item| append(item, buffer));
-        }
-        Value::BigInt(_) | Value::Date(_) | Value::DateTime(_) => _ = encode::write_str(buffer, &value.to_string()),
-    }
-}
-
-pub fn decode(mut bytes: &[u8]) -> Option<Value> {
-    convert(rmpv::decode::read_value(&mut bytes).ok()?).filter(|_| bytes.is_empty())
-}
-
-fn convert(packed: rmpv::Value) -> Option<Value> {
-    use rmpv::Value as Packed;
-    Some(match packed {
-        Packed::Nil => Value::None,
-        Packed::Boolean(flag) => flag.into(),
-        Packed::Integer(number) => number.as_i64().map(Value::from).or(number.as_u64().map(Value::from))?,
-        Packed::F32(number) => f64::from(number).into(),
-        Packed::F64(number) => number.into(),
-        Packed::String(text) => text.into_str()?.into(),
-        Packed::Binary(bytes) | Packed::Ext(_, bytes) => Value::bytes(bytes),
-        Packed::Array(items) => items.into_iter().map(convert).collect::<Option<_>>()?,
-        Packed::Map(entries) => {
-            Value::Map(entries.into_iter().map(|(key, value)| convert(key).zip(convert(value))).collect::<Option<_>>()?)
-        }
-    })
-}
+use rocksalt_wire::payload::{pack, unpack};
+use tempfile::NamedTempFile;
 
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Value>> {
@@ -61,16 +14,21 @@ pub fn read(path: &Path) -> Result<Option<Value>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.on(path)?,
     };
-    decode(&bytes).map(Some).ok_or_else(|| Error::command(format!("{} is damaged", path.display())).hint("remove it"))
+    let damaged = |error: Error| Error::command(format!("{} is damaged", path.display())).cause(error.message());
+    unpack(&bytes).map(Some).map_err(|error| damaged(error).hint("remove it"))
 }
 
 /// Replaces a file whole, for its owner's eyes only. It is not synced: a reader must expect damage.
 pub fn write(path: &Path, value: &Value) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
+    stage(path.parent().unwrap_or(path), value)?.persist(path).map(drop).on(path)
+}
+
+/// Writes a file in `folder` under a temporary name.
+pub fn stage(folder: &Path, value: &Value) -> Result<NamedTempFile> {
     fs::create_dir_all(folder).on(folder)?;
-    let mut staged = tempfile::Builder::new().prefix(".rocksalt-").tempfile_in(folder).on(path)?;
-    staged.write_all(&encode(value)).on(path)?;
-    staged.persist(path).map(drop).on(path)
+    let mut staged = tempfile::Builder::new().prefix(".rocksalt-").tempfile_in(folder).on(folder)?;
+    staged.write_all(&pack(value)).on(folder)?;
+    Ok(staged)
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -96,10 +54,12 @@ mod tests {
 
     #[test]
     fn data_survives_and_damage_is_noticed() {
-        let value = Value::from(map! { "a" => list![1, -2.5, true, (), Value::bytes(*b"\xff")], 7 => "é" });
-        let bytes = encode(&value);
-        assert_eq!(decode(&bytes), Some(value));
-        assert_eq!(decode(&bytes[..bytes.len() - 1]), None);
-        assert_eq!(decode(b"not a cache"), None);
+        let folder = tempfile::tempdir().unwrap();
+        let (path, value) = (folder.path().join("new/high.cache.p"), Value::from(map! { "a" => list![1, "é"] }));
+        assert_eq!(read(&path).unwrap(), None);
+        write(&path, &value).unwrap();
+        assert_eq!(read(&path).unwrap(), Some(value));
+        fs::write(&path, "not a cache").unwrap();
+        assert!(read(&path).unwrap_err().message().ends_with("high.cache.p is damaged"));
     }
 }

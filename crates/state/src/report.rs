@@ -72,6 +72,12 @@ impl<'a> Reporter<'a> {
         }
     }
 
+    /// Looking for the name that was meant reads every state, so only the first errors get that.
+    pub fn wants_hints(&self) -> bool {
+        const ERRORS_WITH_HINTS: usize = 20;
+        self.errors.len() < ERRORS_WITH_HINTS
+    }
+
     /// Halts if anything has failed so far.
     pub fn check(&mut self) -> Step<()> {
         if self.errors.is_empty() { Ok(()) } else { Err(Halt::refusal(std::mem::take(&mut self.errors))) }

@@ -73,8 +73,13 @@ fn run_listed(call: &StateCall<'_>, calls: &Map) -> Result<Outcome> {
     if let (true, (plural, names)) = (call.test && !found.is_empty(), listing(&found)) {
         sentences.push(format!("Function{plural} {names} to be executed."));
     }
-    if let Some(Err(error)) = missing.first().map(|name| call.cx.function(name)) {
-        return Err(error.reword(ErrorKind::Failed, |_| sentences.join(" ")));
+    if !missing.is_empty() {
+        for (key, found) in calls.keys().map(|key| (key, call.cx.function(&function_name(key)))) {
+            if let Err(error) = found {
+                call.cx.report(error.at(key_span(calls, key).cloned()).into_diagnostic());
+            }
+        }
+        return Ok(Outcome::failure(sentences.join(" ")));
     }
     if call.test {
         return Ok(Outcome::pending(sentences.join(" ")));

@@ -383,7 +383,7 @@ fn tty(#[arg(rest)] _args: Vec<Value>) -> &'static str {
 /// Logs two warnings, as a deprecated function would.
 #[function]
 fn deprecation_warning() -> bool {
-    log::warn!("This is a test deprecation warning by version.");
-    log::warn!("This is a test deprecation warning by date very far into the future (3000-01-01).");
+    log::warn!("DeprecationWarning: This is a test deprecation warning by version.");
+    log::warn!("DeprecationWarning: This is a test deprecation warning by date very far into the future (3000-01-01).");
     true
 }

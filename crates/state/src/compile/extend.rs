@@ -64,7 +64,8 @@ pub fn extend<'a>(
         };
         let sls = body.str("__sls__");
         let [id] = &ids[..] else {
-            let fault = unextendable(&high.states, name, body, origin.map(|origin| &origin.key));
+            let candidates = if reporter.wants_hints() { &high.states } else { &Map::new() };
+            let fault = unextendable(candidates, name, body, origin.map(|origin| &origin.key));
             let cause = match (ids.len(), high.states.contains_key(name)) {
                 (0, true) => format!("that ID has no `{module}` state"),
                 (0, false) => format!("no `{module}` state has that ID or name"),

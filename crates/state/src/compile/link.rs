@@ -25,10 +25,16 @@ pub fn is_disabled(cx: &dyn Dispatch, keyword: &str) -> bool {
 pub fn link(graph: &mut Graph, reporter: &mut Reporter<'_>) {
     demote_watches(&mut graph.chunks, reporter.cx);
     let chunks = graph.chunks.clone();
-    let mut resolver =
-        Resolver { chunks: &chunks, names: OnceCell::new(), files: OnceCell::new(), globs: HashMap::default() };
+    let mut resolver = Resolver {
+        chunks: &chunks,
+        names: OnceCell::new(),
+        files: OnceCell::new(),
+        globs: HashMap::default(),
+        explains: true,
+    };
     let mut linker = Linker { graph, probes: HashMap::default() };
     for (node, chunk) in chunks.iter().enumerate() {
+        resolver.explains = reporter.wants_hints();
         let linked = Requisite::ALL.into_iter().try_for_each(|kind| {
             let references =
                 chunk.get(kind.keyword()).filter(|list| list.is_truthy() && !is_disabled(reporter.cx, kind.keyword()));
@@ -71,6 +77,7 @@ struct Resolver<'a> {
     /// The chunks of each SLS, with those of the files that it was the first to include.
     files: OnceCell<IndexMap<&'a str, Vec<usize>>>,
     globs: HashMap<(&'a str, &'a str), Rc<[usize]>>,
+    explains: bool,
 }
 
 impl<'a> Resolver<'a> {
@@ -108,7 +115,8 @@ impl<'a> Resolver<'a> {
             "unknown-state",
             format!("Referenced state does not exist for requisite {what} {}", owner()),
         );
-        Err(self.explain(fault.at(span.cloned()), module, name).into())
+        let fault = fault.at(span.cloned());
+        Err(if self.explains { self.explain(fault, module, name) } else { fault }.into())
     }
 
     fn names(&self) -> &NameIndex<'a> {
@@ -155,14 +163,13 @@ impl<'a> Resolver<'a> {
             let fault = fault.hint("the SLS must be part of this run, as through `include`, and declare a state");
             return suggest(fault, text, self.files().keys().copied());
         }
+        if !self.names().find(module, name).is_empty() {
+            return fault.cause("a name that holds `*`, `?` or brackets is read as a glob").hint("use the state's ID");
+        }
         if let Some(other) = self.names().find("id", name).first().map(|&index| &self.chunks[index]) {
             let fault = fault.via("declared at", value_span(other, "__id__").cloned());
-            return match other.str("state").filter(|other| *other != module && module != "id") {
-                Some(meant) => {
-                    fault.hint(format!("that is a `{meant}` state, so write `{meant}:` in place of `{module}:`"))
-                }
-                None => fault.cause("a name that holds `*`, `?` or brackets is read as a glob"),
-            };
+            let meant = other.str("state").unwrap_or_default();
+            return fault.hint(format!("that is a `{meant}` state, so write `{meant}:` in place of `{module}:`"));
         }
         let entries = self.chunks.iter().flat_map(|chunk| ["__id__", "name"].map(|key| (chunk, key)));
         let names =
@@ -179,13 +186,13 @@ struct Linker<'a> {
 
 impl Linker<'_> {
     fn join(&mut self, node: usize, kind: Requisite, target: usize) {
-        let needed = if kind == Requisite::Prereq { self.probe(node, target) } else { target };
-        self.graph.add_edge(needed, node, kind);
+        let own_probe = self.probes.get(&node).copied();
         if kind == Requisite::Prereq {
+            let probe = self.probe(node, target);
             self.graph.add_edge(node, target, Requisite::Require);
-        }
-        if let Some(&own_probe) = self.probes.get(&node) {
-            self.graph.add_edge(needed, own_probe, kind);
+            [node].into_iter().chain(own_probe).for_each(|asker| self.graph.add_edge(probe, asker, kind));
+        } else {
+            own_probe.into_iter().chain([node]).for_each(|waiter| self.graph.add_edge(target, waiter, kind));
         }
     }
 

@@ -224,7 +224,7 @@ pub fn single(
     })
 }
 
-/// Runs one low chunk, such as `{state: pkg, fun: installed, name: vim}`.
+/// Runs one low chunk, such as `{state: pkg, fun: installed, name: vim}`. As in Salt, the exit status is never 0.
 #[function]
 pub fn low(
     cx: &dyn Dispatch,
@@ -235,9 +235,8 @@ pub fn low(
     let name = data.get("name").cloned();
     data.get_or_insert("__id__", name);
     Call::new(cx, "state.low", kwargs).with("queue", queue).run(|session| {
-        let returns = run_alone(session, &data)?;
-        let ret = returns.values().next().cloned().unwrap_or_default();
-        judged(returns, None).map(|_| ret.clone()).map_err(|_| Halt::Return(ret, retcode::STATE_FAILED))
+        let ret = run_alone(session, &data)?.values().next().cloned().unwrap_or_default();
+        Step::<Value>::Err(Halt::Return(ret, retcode::STATE_FAILED))
     })
 }
 

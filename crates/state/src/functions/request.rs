@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rocksalt_core::{Dispatch, Error, Map, Result, Value, function, map};
 use rocksalt_host::files::{self, Access};
+use rocksalt_wire::payload::pack;
 
 use super::apply::apply;
 use crate::cache;
@@ -21,7 +22,7 @@ fn store(cx: &dyn Dispatch, requests: Map) -> Result<()> {
         return cache::remove(&path(cx));
     }
     files::create_dirs(&cx.opts().path("cachedir"))?;
-    files::write(&path(cx), &cache::encode(&requests.into()), Access { mode: Some(0o600), ..Access::default() })
+    files::write(&path(cx), &pack(&requests.into()), Access { mode: Some(0o600), ..Access::default() })
 }
 
 fn without(mut keywords: Map, own: &[&str]) -> Map {

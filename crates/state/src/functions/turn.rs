@@ -4,7 +4,6 @@
 //! file locked. The kernel drops the lock with the process, and so a run that crashed blocks nobody.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -40,6 +39,8 @@ pub struct Job {
     pub jid: String,
     function: String,
     pid: i64,
+    /// Whether the run announced itself as ours do.
+    is_locked: bool,
 }
 
 impl Turn {
@@ -67,7 +68,7 @@ impl Turn {
         drop(gate);
         for job in earlier.iter().filter(|_| waits) {
             log::info!("Waiting for another state run: {}", job.description());
-            while Job::at(&folder.join(&job.jid)).is_some() {
+            while others(cx).iter().any(|other| other.jid == job.jid) {
                 std::thread::sleep(POLL);
             }
         }
@@ -97,15 +98,18 @@ fn announce(folder: &Path, function: &str) -> Result<Announcement> {
     let jid = Timestamp::now().strftime(JID_FORMAT).to_string();
     let path = folder.join(&jid);
     let job = map! { "fun" => function, "pid" => std::process::id(), "jid" => &jid, "tgt" => "salt-call", FORMAT.0 => FORMAT.1 };
-    let mut staged =
-        tempfile::Builder::new().prefix(".rocksalt-").tempfile_in(folder.parent().unwrap_or(folder)).on(&path)?;
-    staged.write_all(&cache::encode(&job.into())).and_then(|()| staged.as_file().lock()).on(&path)?;
+    let staged = cache::stage(folder.parent().unwrap_or(folder), &job.into())?;
+    staged.as_file().lock().on(&path)?;
     Ok(Announcement { _locked: staged.persist(&path).on(&path)?, jid, path })
 }
 
+/// A job that its daemon announces too is listed once, by the file that holds its turn.
 pub fn others(cx: &dyn Dispatch) -> Vec<Job> {
     let folder = folder(cx);
-    cache::names_in(&folder).into_iter().filter_map(|name| Job::at(&folder.join(name))).collect()
+    let mut jobs: Vec<Job> = cache::names_in(&folder).iter().filter_map(|name| Job::at(&folder.join(name))).collect();
+    let holders: Vec<i64> = jobs.iter().filter(|job| job.is_locked).map(|job| job.pid).collect();
+    jobs.retain(|job| job.is_locked || !holders.contains(&job.pid));
+    jobs
 }
 
 impl Job {
@@ -114,18 +118,19 @@ impl Job {
         let data = cache::read(path).ok()??;
         let (function, pid) = (data.get("fun")?.as_str()?, data.get("pid")?.as_int()?);
         let is_own = pid == i64::from(std::process::id());
-        if data.get(FORMAT.0).is_none() {
+        let is_locked = data.get(FORMAT.0).is_some();
+        if !is_locked {
             command_line_of(pid).filter(|line| line.contains("salt"))?;
         } else if !matches!(File::open(path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             _ = cache::remove(path);
             return None;
         }
         let jid = path.file_name()?.to_str()?.to_owned();
-        (function.starts_with("state.") && !is_own).then(|| Self { jid, function: function.to_owned(), pid })
+        (function.starts_with("state.") && !is_own).then(|| Self { jid, function: function.to_owned(), pid, is_locked })
     }
 
     fn description(&self) -> String {
-        let Self { jid, function, pid } = self;
+        let Self { jid, function, pid, .. } = self;
         let moment = jid.get(..14).and_then(|seconds| DateTime::strptime("%Y%m%d%H%M%S", seconds).ok());
         let started = moment
             .zip(jid.get(14..20))

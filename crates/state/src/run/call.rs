@@ -91,9 +91,8 @@ impl Runner<'_> {
     }
 
     fn refuse(&mut self, low: &Map, faults: Vec<Diagnostic>) -> Map {
-        let comment: String = faults.iter().flat_map(|fault| [&fault.message, "\n"]).collect();
+        let mut ret = Returned::refused(low, &faults).ret;
         faults.into_iter().for_each(|fault| self.reporter.tell(sls_of(low), fault));
-        let mut ret = Returned::new(low, Ok(Outcome::failure(comment))).ret;
         ret.insert("__run_num__", self.next_run_num());
         ret
     }

@@ -1,5 +1,6 @@
 //! `parallel` states, each on a thread with a frozen copy of the job.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -137,22 +138,20 @@ struct Worker {
 
 impl Worker {
     fn work(&self, cx: &dyn Dispatch, job: &Job) -> Returned {
-        let mut returned = self.call(cx, &job.low);
-        if let Some(reaction) = job.reaction.as_ref().filter(|_| leaves_reaction(&returned.ret)) {
-            returned = self.call(cx, &addressed(cx, reaction, false));
+        let returned = self.call(cx, &job.low);
+        match job.reaction.as_ref().filter(|_| leaves_reaction(&returned.ret)) {
+            Some(reaction) => self.call(cx, &addressed(cx, reaction, false)),
+            None => returned,
         }
-        returned.ret.insert("__parallel__", true);
-        returned
     }
 
     fn call(&self, cx: &dyn Dispatch, low: &Map) -> Returned {
         let callable = match verify_chunk(cx, low) {
             Ok(callable) => callable,
-            Err(faults) => {
-                let comment: String = faults.iter().flat_map(|fault| [&fault.message, "\n"]).collect();
-                return Returned::new(low, Err(Error::failed(comment)));
-            }
+            Err(faults) => return Returned::refused(low, &faults),
         };
+        // Salt marks only a first attempt.
+        let mark = Cell::new(Some(("__parallel__", true)));
         let attempt = || {
             let started = self.clock.start();
             let call = StateCall { cx, low, test: self.test, running: &self.running, chunks: &self.chunks };
@@ -161,6 +160,7 @@ impl Worker {
                 returned = Returned::new(low, Err(error));
             }
             started.stamp(&mut returned.ret);
+            returned.ret.extend(mark.take());
             returned
         };
         as_its_user(cx, low, || Retry::of(cx, low).map_or_else(attempt, |retry| retry.run(self.test, attempt)))

@@ -43,6 +43,11 @@ impl Returned {
         Self { ret, error }
     }
 
+    /// For a chunk that can't be called.
+    pub fn refused(low: &Map, faults: &[Diagnostic]) -> Self {
+        Self::new(low, Ok(Outcome::failure(faults.iter().flat_map(|fault| [&fault.message, "\n"]).collect::<String>())))
+    }
+
     /// Where and why the state failed, if it did. A comment may repeat any argument, so it is left out if one is secret.
     pub fn diagnostic(&self, low: &Map) -> Option<Diagnostic> {
         if result_of(&self.ret) != Some(false) {
