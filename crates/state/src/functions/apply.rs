@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rocksalt_core::{Arguments, Diagnostic, Dispatch, Error, IoContext, Map, Result, Source, Value, function, map};
+use rocksalt_core::{Diagnostic, Dispatch, Error, IoContext, Map, Result, Source, Value, function, map};
 
 use super::session::{Call, Session, judged};
 use super::{disable, split_input};
@@ -14,8 +14,8 @@ use crate::run::verify_chunk;
 /// Applies the named SLS files, or without any the highstate. It takes the keywords of `state.sls`.
 #[function(outputter = "highstate")]
 pub fn apply(cx: &dyn Dispatch, #[arg(default)] mods: Value, #[arg(kwargs)] kwargs: Map) -> Result<Value> {
-    let (function, positional) = if mods.is_truthy() { (SLS, vec![mods]) } else { (HIGHSTATE, Vec::new()) };
-    function.call(cx, &Arguments { positional, named: kwargs })
+    let call = Call::new(cx, "state.apply", kwargs);
+    if mods.is_truthy() { apply_files(call, &mods) } else { apply_highstate(call) }
 }
 
 /// `state.apply` with `test=True`.
@@ -35,11 +35,14 @@ pub fn highstate(
     #[arg(default)] _state_events: Value,
     #[arg(kwargs)] kwargs: Map,
 ) -> Result<Value> {
-    if !disable::refusals(cx, &["highstate".into()]).is_empty() {
+    apply_highstate(Call::new(cx, "state.highstate", kwargs).with("test", test).with("queue", queue))
+}
+
+fn apply_highstate(mut call: Call<'_>) -> Result<Value> {
+    if !disable::refusals(call.cx, &["highstate".into()]).is_empty() {
         let text = "Salt highstate run is disabled. To re-enable, run state.enable highstate";
         return Ok(map! { "name" => text, "result" => "False", "comment" => "Disabled" }.into());
     }
-    let mut call = Call::new(cx, "state.highstate", kwargs).with("test", test).with("queue", queue);
     call.returns_pillar_errors = true;
     call.run(apply_top)
 }
@@ -114,16 +117,21 @@ pub fn sls(
     #[arg(default)] _state_events: Value,
     #[arg(kwargs)] kwargs: Map,
 ) -> Result<Value> {
-    let mut call = Call::new(cx, "state.sls", kwargs).with("test", test).with("exclude", exclude).with("queue", queue);
+    let call = Call::new(cx, "state.sls", kwargs).with("test", test).with("exclude", exclude).with("queue", queue);
+    apply_files(call, &mods)
+}
+
+fn apply_files(mut call: Call<'_>, mods: &Value) -> Result<Value> {
+    let cx = call.cx;
     (call.returns_pillar_errors, call.defaults_to_base) = (true, true);
     call.run(|session| {
-        let refusals = disable::refusals(cx, &split_input(&mods));
+        let refusals = disable::refusals(cx, &split_input(mods));
         if !refusals.is_empty() {
             return Err(Halt::refusal(refusals));
         }
         let high = match cached_high(session)? {
             Some(high) => high,
-            None => load_and_cache(session, &session.named(&mods))?,
+            None => load_and_cache(session, &session.named(mods))?,
         };
         session.apply(high, |returns| keep(cx.opts().path("cachedir").join("sls.p"), &returns.clone().into()))
     })

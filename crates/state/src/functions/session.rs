@@ -34,7 +34,7 @@ const KEYWORDS: &[&str] = &[
 
 /// A call of a `state` function, before it has its turn.
 pub struct Call<'a> {
-    cx: &'a dyn Dispatch,
+    pub cx: &'a dyn Dispatch,
     function: &'static str,
     pub keywords: Map,
     /// Whether it returns a failed pillar's errors, where others raise them.
