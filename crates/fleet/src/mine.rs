@@ -77,8 +77,7 @@ fn master_allows(config: &Config, reader: &MinionId, function: &str) -> Result<b
 fn owner_allows(roster: Roster<'_>, reader: &MinionId, entry: &Value) -> bool {
     let kind = entry.get("allow_tgt_type").and_then(Value::as_str).unwrap_or("glob");
     let target = entry.get("allow_tgt").filter(|_| entry.get(GUARDED).is_some());
-    let knowable = roster.config.flag("minion_data_cache") || matches!(kind, "glob" | "list" | "pcre");
-    target.is_none_or(|target| knowable && roster.includes(reader, target, kind).unwrap_or(false))
+    target.is_none_or(|target| roster.certainly_includes(reader, target, kind))
 }
 
 #[cfg(test)]

@@ -52,6 +52,13 @@ impl Roster<'_> {
         self.test(id, kind, &expression, ":", tgt_type)
     }
 
+    /// For rules that grant something: what can't be told, or makes no sense, is a no.
+    pub fn certainly_includes(&self, id: &MinionId, tgt: &Value, tgt_type: &str) -> bool {
+        let by_name =
+            matches!(tgt_type, "glob" | "list" | "pcre") || (tgt_type == "compound" && !tgt.to_string().contains('@'));
+        (by_name || self.config.flag("minion_data_cache")) && self.includes(id, tgt, tgt_type).unwrap_or(false)
+    }
+
     fn test(&self, id: &MinionId, kind: Kind, expression: &str, delimiter: &str, tgt_type: &str) -> Result<bool> {
         let (grains, pillar, fault) = Default::default();
         let known = Known { roster: self, id, exact_pillar: tgt_type.ends_with("pillar_exact"), grains, pillar, fault };

@@ -1,1 +1,86 @@
 //! The master daemon.
+//!
+//! `serve` moves bytes on one thread. Everything else is synchronous, and runs on a bounded pool.
+
+mod autosign;
+mod bus;
+mod commands;
+mod fanout;
+mod jobs;
+mod operators;
+mod requests;
+mod returns;
+mod serve;
+mod sessions;
+mod settings;
+mod sign_in;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rocksalt_core::{Config, FromValue, Result};
+use rocksalt_fleet::{Keys, Roster, identity};
+use rocksalt_store::SqliteStore;
+use rocksalt_wire::rsa::PrivateKey;
+pub use serve::{Stop, serve};
+
+/// What all requests share.
+struct Master {
+    config: Config,
+    key: PrivateKey,
+    store: std::sync::Arc<SqliteStore>,
+    files: commands::FileServer,
+    sessions: sessions::Sessions,
+    operators: operators::Operators,
+    jobs: jobs::Jobs,
+    bus: bus::Bus,
+}
+
+impl Master {
+    fn new(config: Config) -> Result<Self> {
+        settings::check(&config)?;
+        Keys(&config).create_folders()?;
+        let master = Self {
+            key: identity::master_key(&config)?,
+            store: SqliteStore::take_over(&config)?.into(),
+            files: commands::FileServer::new(&config)?,
+            sessions: sessions::Sessions::default(),
+            operators: operators::Operators::issue_keys(&config)?,
+            jobs: jobs::Jobs::new()?,
+            bus: bus::Bus::default(),
+            config,
+        };
+        // A missing signature is to show now, and not at each minion's sign-in.
+        identity::public_key_signature(&master.config, &master.key, master.signing_hash())?;
+        rocksalt_host::files::flush().map(|()| master)
+    }
+
+    fn keys(&self) -> Keys<'_> {
+        Keys(&self.config)
+    }
+
+    fn roster(&self) -> Roster<'_> {
+        Roster { config: &self.config, store: &*self.store }
+    }
+
+    /// A setting that counts something. Zero if it is anything else.
+    fn number(&self, setting: &str) -> u64 {
+        self.config.get(setting).and_then(u64::from_value).unwrap_or(0)
+    }
+
+    fn signing_hash(&self) -> rocksalt_wire::rsa::Hash {
+        use rocksalt_wire::rsa::Hash;
+        self.config.str("publish_signing_algorithm").and_then(Hash::of_signing).unwrap_or(Hash::Sha1)
+    }
+}
+
+/// A request that panicked must not take the others with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether `text` fits a glob, or the whole of a regular expression.
+fn fits_expression(text: &str, expression: &str) -> bool {
+    use rocksalt_pycompat::{fnmatch, re::Regex};
+    let as_regex = || Regex::new(&format!(r"(?:{expression})\Z"))?.is_match_at_start(text);
+    fnmatch::matches(text, expression) || as_regex().unwrap_or(false)
+}

@@ -7,6 +7,7 @@ mod daemon;
 mod key;
 mod link;
 mod logging;
+mod master;
 mod output;
 
 use std::path::Path;
@@ -29,6 +30,7 @@ struct Command {
 
 const COMMANDS: &[Command] = &[
     Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main },
+    Command { salt_name: "salt-master", word: "master", about: "Serve a fleet of minions", run: master::main },
     Command { salt_name: "salt-key", word: "key", about: "Accept, reject and list minions' keys", run: key::main },
 ];
 

@@ -1,0 +1,201 @@
+//! Publishing jobs, and the fleet's key that seals them.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use jiff::{SignedDuration, Timestamp};
+use rocksalt_core::store::Job;
+use rocksalt_core::{Error, FromValue, Jid, Map, Result, Store, Value, map};
+use rocksalt_fleet::Selection;
+use rocksalt_wire::events::Event;
+use rocksalt_wire::seal::SymmetricKey;
+use rocksalt_wire::{payload, zmtp};
+
+use crate::fanout::Fanout;
+use crate::operators::{Operator, Permit};
+use crate::{Master, lock};
+
+/// Jobs whose returns are checked without asking the store.
+const RECENT_JOBS: usize = 256;
+/// What a job takes over from the `kwargs` of its publish.
+const PASSED_ON: [&str; 8] =
+    ["master_id", "id", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts", "start_event"];
+
+pub struct Jobs {
+    pub subscribers: Fanout<()>,
+    /// The fleet's key, and the serial of the last job sealed with it.
+    key: Mutex<(SymmetricKey, i64)>,
+    recent: Mutex<VecDeque<Arc<Known>>>,
+}
+
+/// What checking a return takes.
+pub struct Known {
+    jid: Jid,
+    pub tgt: Value,
+    /// Empty for a job that is known only from its returns.
+    pub tgt_type: String,
+    /// The user of `publisher_acl` who started it.
+    pub limited_user: Option<String>,
+}
+
+impl Jobs {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            subscribers: Fanout::default(),
+            key: Mutex::new((SymmetricKey::generate()?, 0)),
+            recent: Mutex::default(),
+        })
+    }
+
+    pub fn fleet_key(&self, master: &Master) -> Result<SymmetricKey> {
+        self.with_key(master, |(key, _)| Ok(key.clone()))
+    }
+
+    /// `salt-key` asks for a new key by leaving a file, which is looked for before each use.
+    fn with_key<T>(&self, master: &Master, work: impl FnOnce(&mut (SymmetricKey, i64)) -> Result<T>) -> Result<T> {
+        let mut key = lock(&self.key);
+        if std::fs::remove_file(master.config.path("cachedir").join(".dfn")).is_ok() {
+            log::info!("Changing the fleet's key, since a minion's was removed");
+            *key = (SymmetricKey::generate()?, 0);
+        }
+        work(&mut key)
+    }
+
+    /// Under the key's lock, since minions drop a job whose serial does not rise.
+    fn broadcast(&self, master: &Master, mut load: Map) -> Result<()> {
+        self.with_key(master, |(key, serial)| {
+            *serial += 1;
+            load.insert("serial", *serial);
+            let (sealed, hash) = (key.seal(&load.into(), "")?, master.signing_hash());
+            let mut envelope = map! { "enc" => "aes" };
+            if master.config.flag("sign_pub_messages") {
+                envelope.update(
+                    &map! { "sig_algo" => hash.signing_name(), "sig" => Value::bytes(master.key.sign(&sealed, hash)?) },
+                );
+            }
+            envelope.insert("load", Value::bytes(sealed));
+            let frames: [&[u8]; 2] = [b"broadcast", &payload::pack(&envelope.into())];
+            self.subscribers
+                .send(|()| true, || zmtp::message(&frames[usize::from(!master.config.flag("zmq_filtering"))..]).into());
+            Ok(())
+        })
+    }
+
+    fn remember(&self, jid: &Jid, load: &Map, limited_user: Option<String>) -> Arc<Known> {
+        let tgt_type = load.str("tgt_type").filter(|_| !load.flag("recovered")).unwrap_or_default().to_owned();
+        let known = Arc::new(Known {
+            jid: jid.clone(),
+            tgt: load.get("tgt").cloned().unwrap_or_default(),
+            tgt_type,
+            limited_user,
+        });
+        let mut recent = lock(&self.recent);
+        recent.truncate(RECENT_JOBS);
+        recent.push_front(Arc::clone(&known));
+        known
+    }
+
+    pub fn find(&self, master: &Master, jid: &Jid) -> Result<Option<Arc<Known>>> {
+        if let Some(known) = lock(&self.recent).iter().find(|known| known.jid == *jid) {
+            return Ok(Some(Arc::clone(known)));
+        }
+        Ok(master.store.job(jid)?.map(|job| self.remember(jid, &job.load, job.load.str("user").map(String::from))))
+    }
+}
+
+fn refusal(name: &str, message: &str) -> Value {
+    map! { "error" => map! { "name" => name, "message" => message } }.into()
+}
+
+/// The clear command `publish`.
+pub fn publish(master: &Master, request: &Map) -> Result<Value> {
+    let extra = request.get("kwargs").and_then(Value::as_map).cloned().unwrap_or_default();
+    let (key, claimed) = (request.str("key").unwrap_or_default(), request.str("user").unwrap_or_default());
+    let by_key = !extra.contains_key("eauth") && !extra.contains_key("token");
+    let Some(operator) = master.operators.identify(&master.config, key, claimed).filter(|_| by_key) else {
+        log::warn!("A job is refused: it came with no user's key, and external authentication is not supported");
+        return Ok(refusal("AuthenticationError", "Authentication error occurred."));
+    };
+    let mut load = job_load(master, request, &extra, &operator);
+    let (tgt, tgt_type) =
+        (load.get("tgt").cloned().unwrap_or_default(), load.str("tgt_type").unwrap_or_default().to_owned());
+    let selection = match master.roster().select(&tgt, &tgt_type, load.str("delimiter").unwrap_or(":")) {
+        Ok(selection) => selection,
+        Err(error) => return Ok(refusal("SaltInvocationError", &format!("The target can't be resolved: {error}"))),
+    };
+    match operator.permit(master.roster(), &load, &selection.minions) {
+        Permit::Nobody => {
+            log::warn!("{} may not run {} on {tgt}", operator.name, load.get("fun").unwrap_or(&Value::None));
+            return Ok(refusal("AuthorizationError", "Authorization error occurred."));
+        }
+        // Minions match for themselves, and one that the master did not expect must not.
+        Permit::Those => {
+            load.update(&map! { "tgt" => selection.minions.iter().collect::<Value>(), "tgt_type" => "list" })
+        }
+        Permit::Anyone => {}
+    }
+    let reply = if selection.minions.is_empty() {
+        let error = format!("Master could not resolve minions for target {tgt}");
+        map! { "jid" => (), "minions" => Vec::<Value>::new(), "error" => error }
+    } else {
+        let seconds = extra.get("rocksalt_offer_seconds").or(request.get("to")).and_then(f64::from_value);
+        match start(master, load, request.str("jid"), &selection, seconds, &operator) {
+            Ok(reply) => reply,
+            Err(error) => return Ok(refusal("SaltMasterError", error.message())),
+        }
+    };
+    Ok(map! { "enc" => "clear", "load" => reply }.into())
+}
+
+fn job_load(master: &Master, request: &Map, extra: &Map, operator: &Operator) -> Map {
+    let mut load = map! { "fun" => "", "arg" => Vec::<Value>::new(), "tgt" => "", "ret" => "", "tgt_type" => "glob" };
+    load.extend(
+        ["fun", "arg", "tgt", "ret", "tgt_type", "to"].into_iter().filter_map(|key| Some((key, request.get(key)?))),
+    );
+    load.extend(master.config.get("master_id").map(|id| ("master_id", id)));
+    // An executor or a returner is code that no rule has allowed.
+    let passed_on = PASSED_ON.into_iter().filter(|key| !operator.is_limited || *key == "metadata");
+    load.extend(passed_on.filter_map(|key| Some((key, extra.get(key)?))));
+    load.extend(
+        extra
+            .str("delimiter")
+            .filter(|delimiter| !matches!(*delimiter, "" | ":"))
+            .map(|delimiter| ("delimiter", delimiter)),
+    );
+    load.insert("user", &operator.name);
+    load
+}
+
+/// Stores a job, announces it and sends it.
+fn start(
+    master: &Master,
+    mut load: Map,
+    jid: Option<&str>,
+    selection: &Selection,
+    seconds: Option<f64>,
+    operator: &Operator,
+) -> Result<Map> {
+    let jid = jid.filter(|jid| !jid.is_empty()).map_or_else(|| Ok(Jid::generate()), Jid::new)?;
+    load.insert("jid", &jid);
+    let span = SignedDuration::try_from_secs_f64(seconds.unwrap_or(master.number("timeout") as f64)).ok();
+    let offered_until = span.and_then(|span| Timestamp::now().checked_add(span).ok());
+    let job = Job { jid: jid.clone(), load: load.clone(), minions: selection.minions.clone(), offered_until };
+    // The job may be the one that clears a full disk.
+    let unrecorded = |error| log::error!("The job {jid} is sent, but not recorded: {error}");
+    let is_new = master.store.add_job(&job).map_err(unrecorded).unwrap_or(true);
+    if !is_new && operator.is_limited {
+        return Err(Error::command(format!("The job id {jid} is taken")));
+    }
+    // Salt's batches send one id to one group of minions after another, and any of them may answer it.
+    let limited_user = operator.is_limited.then(|| operator.name.clone());
+    master.jobs.remember(&jid, &if is_new { load.clone() } else { Map::new() }, limited_user.clone());
+    let reply = map! { "jid" => &jid, "minions" => selection.minions.iter().collect::<Value>(), "missing" => selection.missing.clone() };
+    let mut announcement: Map =
+        ["tgt_type", "tgt", "user", "fun", "arg"].into_iter().map(|key| (key, load.get(key))).collect();
+    announcement.update(&reply);
+    for (stage, data) in [("new", announcement), ("publish", load.clone())] {
+        master.bus.pass_on(&Event::new(format!("salt/job/{jid}/{stage}"), data), limited_user.as_deref());
+    }
+    log::info!("User {} Published command {} with jid {jid}", operator.name, load.get("fun").unwrap_or(&Value::None));
+    master.jobs.broadcast(master, load).map(|()| reply)
+}

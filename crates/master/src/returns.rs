@@ -1,0 +1,105 @@
+//! `_return`: checks a return, commits it with whichever others are waiting, and only then lets the reply go.
+
+use std::sync::{Arc, mpsc};
+
+use rocksalt_core::store::{Job, Return};
+use rocksalt_core::{Error, Jid, Map, Result, Store, Value, map};
+use rocksalt_wire::events::Event;
+use tokio::sync::oneshot;
+
+use crate::Master;
+use crate::sessions::Proven;
+
+/// A return that its sender may make.
+pub struct Checked {
+    record: Return,
+    limited_user: Option<String>,
+}
+
+/// `None` if it is refused for good.
+pub fn check(master: &Master, sender: &Proven, mut load: Map) -> Result<Option<Checked>> {
+    let id = sender.id();
+    let refuse = |why: &str| {
+        log::warn!("A return from {id} is refused: {why}");
+        Ok(None)
+    };
+    if load.get("resource_id").is_some_and(|resource| resource.is_truthy() && *resource != **id) {
+        return refuse("it is in another's name");
+    }
+    let jid = match load.get("jid").map(Value::to_string).as_deref() {
+        Some("req") => Jid::generate(),
+        given => match Jid::new(given.unwrap_or_default()) {
+            Ok(jid) if load.contains_key("return") => jid,
+            _ => return refuse("it has no well-formed job id, or no return"),
+        },
+    };
+    load.update(&map! { "id" => id, "jid" => &jid });
+    let known = master.jobs.find(master, &jid)?;
+    match &known {
+        // Other targets go by grains or pillar, of which the minion may know better than the cache.
+        Some(job)
+            if matches!(&*job.tgt_type, "glob" | "list" | "pcre")
+                && !master.roster().includes(id, &job.tgt, &job.tgt_type)? =>
+        {
+            return refuse(&format!("the job {jid} was not for it"));
+        }
+        Some(_) => {}
+        // From `salt-call`, another master, or before the store was started afresh.
+        None => {
+            let arguments = load.get("fun_args").or(load.get("arg")).cloned().unwrap_or(Vec::<Value>::new().into());
+            let mut job = map! { "jid" => &jid, "fun" => load.get("fun"), "arg" => arguments, "tgt" => id, "tgt_type" => "glob", "recovered" => true };
+            job.extend(load.get("user").map(|user| ("user", user)));
+            master.store.add_job(&Job {
+                jid: jid.clone(),
+                load: job,
+                minions: vec![id.clone()],
+                offered_until: None,
+            })?;
+        }
+    }
+    let limited_user = known.and_then(|job| job.limited_user.clone());
+    Ok(Some(Checked { record: Return { jid, minion: id.clone(), load }, limited_user }))
+}
+
+type Waiting = (Checked, oneshot::Sender<Result<()>>);
+
+/// The one thread that writes returns. Each connection has at most one waiting, which bounds its queue.
+pub struct Committer(mpsc::Sender<Waiting>);
+
+impl Committer {
+    pub fn start(master: Arc<Master>) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        let work = move || {
+            while let Ok(first) = receiver.recv() {
+                commit(&master, [first].into_iter().chain(receiver.try_iter()).collect());
+            }
+        };
+        if let Err(error) = std::thread::Builder::new().stack_size(rocksalt_core::config::STACK_BYTES).spawn(work) {
+            log::error!("Returns can't be stored: {error}");
+        }
+        Self(sender)
+    }
+
+    pub async fn store(&self, checked: Checked) -> Result<()> {
+        let (done, outcome) = oneshot::channel();
+        // If the thread is gone, so is `done`, and the wait says so.
+        let _ = self.0.send((checked, done));
+        outcome.await.map_err(|_| Error::command("returns are no longer being stored"))?
+    }
+}
+
+fn commit(master: &Master, group: Vec<Waiting>) {
+    let kept = |Checked { record, .. }: &Checked| {
+        // Without a job cache, only that the minion has answered is kept.
+        if master.config.flag("job_cache") { record.clone() } else { Return { load: Map::new(), ..record.clone() } }
+    };
+    let stored = master.store.add_returns(&group.iter().map(|(checked, _)| kept(checked)).collect::<Vec<_>>());
+    for (index, (Checked { record, limited_user }, done)) in group.into_iter().enumerate() {
+        // If the store failed, the operator is still told, and the minion keeps its copy.
+        if stored.as_ref().map_or(true, |is_new| is_new[index]) {
+            let tag = format!("salt/job/{}/ret/{}", record.jid, record.minion);
+            master.bus.pass_on(&Event::new(tag, record.load), limited_user.as_deref());
+        }
+        let _ = done.send(stored.as_ref().map(drop).map_err(Error::clone));
+    }
+}

@@ -1,0 +1,89 @@
+//! The sockets, and the daemon's life from binding them to giving them up.
+
+mod link;
+mod local;
+mod ports;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use rocksalt_core::config::STACK_BYTES;
+use rocksalt_core::{Config, IoContext, Result, Store};
+use tokio::sync::Notify;
+
+use crate::Master;
+use crate::requests::Requests;
+
+const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(60);
+/// How long a stop waits for the work under way. Whatever has no reply by then is sent again.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Ends [`serve`], from any thread.
+#[derive(Clone, Default)]
+pub struct Stop(Arc<Notify>);
+
+impl Stop {
+    pub fn request(&self) {
+        self.0.notify_one();
+    }
+}
+
+/// Runs the master until it is stopped. `ready` is called once it serves.
+pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
+    // Each minion takes two descriptors.
+    getrlimit(Resource::RLIMIT_NOFILE)
+        .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most))
+        .on("the limit on open files")?;
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build().on("the event loop")?;
+    let master = runtime.block_on(async {
+        // The ports come first, so that a second master changes nothing. They listen last, so that
+        // whoever finds them open also finds the keys and the bus.
+        let ports = ports::Ports::bind(&config)?;
+        let master = Arc::new(Master::new(config)?);
+        let _sockets = local::serve(&master)?;
+        ports.serve(&master, Requests::new(Arc::clone(&master)).into())?;
+        tokio::spawn(maintain(Arc::clone(&master)));
+        log::info!("The master is listening");
+        ready();
+        stop.0.notified().await;
+        Result::<_>::Ok(master)
+    })?;
+    runtime.shutdown_timeout(GRACE);
+    master.store.hand_back()
+}
+
+async fn maintain(master: Arc<Master>) {
+    loop {
+        tokio::time::sleep(MAINTENANCE_INTERVAL).await;
+        let master = Arc::clone(&master);
+        let done = tokio::task::spawn_blocking(move || {
+            master.sessions.forget_ended(&master);
+            let kept = keep_jobs_seconds(&master)
+                .try_into()
+                .ok()
+                .filter(|seconds| *seconds > 0)
+                .map(SignedDuration::from_secs);
+            kept.and_then(|kept| Timestamp::now().checked_sub(kept).ok())
+                .map(|time| master.store.expire_jobs(time))
+                .transpose()?;
+            rocksalt_host::files::flush()
+        });
+        if let Ok(Err(error)) = done.await {
+            log::error!("Maintenance failed: {error}");
+        }
+    }
+}
+
+/// The older `keep_jobs`, in hours, counts where it alone is set.
+fn keep_jobs_seconds(master: &Master) -> u64 {
+    let is_set = |key| master.config.span(key).is_some();
+    let hours = master
+        .config
+        .get("keep_jobs")
+        .and_then(|hours| hours.as_float())
+        .filter(|_| is_set("keep_jobs") && !is_set("keep_jobs_seconds"));
+    hours.map_or(master.number("keep_jobs_seconds"), |hours| (hours * 3600.0) as u64)
+}

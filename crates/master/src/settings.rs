@@ -1,0 +1,42 @@
+//! Names the settings of Salt's master that we can't honour.
+
+use rocksalt_core::{Config, Error, Result};
+
+/// Going on without these would give minions wrong states, or leave the door open.
+const REFUSED: [&str; 6] = ["master_tops", "ext_pillar", "decrypt_pillar", "cluster_id", "order_masters", "ssl"];
+const IGNORED: [&str; 11] = [
+    "reactor",
+    "schedule",
+    "engines",
+    "external_auth",
+    "peer",
+    "peer_run",
+    "event_return",
+    "ext_job_cache",
+    "presence_events",
+    "pillar_cache",
+    "ping_on_rotate",
+];
+/// Each with the one value that we have, and whether another is refused.
+const CHOICES: [(&str, &str, bool); 5] = [
+    ("transport", "zeromq", true),
+    ("ipc_mode", "ipc", true),
+    ("keys.cache_driver", "localfs_key", true),
+    ("cache", "localfs", false),
+    ("master_job_cache", "local_cache", false),
+];
+
+pub fn check(config: &Config) -> Result<()> {
+    let flags = REFUSED.map(|name| (name, true)).into_iter().chain(IGNORED.map(|name| (name, false)));
+    let set = flags.filter(|(name, _)| config.flag(name));
+    let chosen = CHOICES.into_iter().filter(|(name, ours, _)| config.str(name).is_some_and(|given| given != *ours));
+    for (name, refused) in set.chain(chosen.map(|(name, _, refused)| (name, refused))) {
+        let error = Error::unsupported(format!("the setting '{name}'")).at(config.span(name));
+        if refused {
+            return Err(error);
+        }
+        let place = config.span(name).map(|span| format!(" ({span})")).unwrap_or_default();
+        log::warn!("{error}, so it has no effect{place}");
+    }
+    Ok(())
+}
