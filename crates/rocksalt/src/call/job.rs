@@ -100,11 +100,11 @@ fn failed(session: &Session, function: &Function, name: &str, error: Error) -> u
         session.report(known.clone());
     }
     match error.kind() {
-        ErrorKind::Arguments => {
+        // In Salt, a `SaltInvocationError` is a `TypeError` too.
+        ErrorKind::Arguments | ErrorKind::Invocation => {
             console::err(&format!("\nPassed invalid arguments: {error}.\n\nUsage:"));
             console::out(&function.signature.documentation());
         }
-        ErrorKind::Invocation => console::err(error.message()),
         ErrorKind::Exception(exception) => console::err(&format!("{exception}: {error}")),
         _ => console::err(&format!("Error running '{name}': {error}{}", details(&error))),
     }
