@@ -8,7 +8,7 @@ use crate::Result;
 
 /// `salt://`. Paths here have no scheme: [`crate::url::SaltUrl`] takes one apart.
 pub trait Files: Send + Sync {
-    fn environments(&self) -> Vec<String>;
+    fn environments(&self) -> Result<Vec<String>>;
 
     /// A local file with this content and mode, only to be read. `None` if there is no such file.
     fn find(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>>;

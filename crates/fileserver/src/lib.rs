@@ -1,12 +1,14 @@
-//! `salt://` from local folders: Salt's `roots` backend.
+//! `salt://`: from local folders, as Salt's `roots` backend, or from a master.
 
 mod listing;
+mod remote;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use remote::RemoteFiles;
 use rocksalt_core::{Config, Diagnostic, Error, Files, IoContext, Listing, Map, Result, Source, Value};
 use rocksalt_pycompat::{fnmatch, path, re};
 
@@ -77,10 +79,10 @@ impl Roots {
 }
 
 impl Files for Roots {
-    fn environments(&self) -> Vec<String> {
+    fn environments(&self) -> Result<Vec<String>> {
         let mut names: Vec<String> = self.environments.keys().map(Value::to_string).collect();
         names.sort();
-        names
+        Ok(names)
     }
 
     fn find(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
@@ -104,19 +106,7 @@ impl Files for Roots {
 
     fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
         let Some(file) = self.find(saltenv, path)? else { return Ok(None) };
-        let (name, limit) = (file.to_string_lossy(), self.max_text_bytes);
-        let (mut open, mut bytes) = (File::open(&file).on(&file)?, Vec::new());
-        if open.metadata().on(&file)?.len() > limit as u64 {
-            let message = format!("{name} is too large to render: the limit is {limit} bytes");
-            return Err(Diagnostic::error("limit", message).hint("`text_bytes` in `rocksalt_limits` sets it").into());
-        }
-        open.read_to_end(&mut bytes).on(&file)?;
-        let source = |text: String| if self.secret { Source::secret(&*name, text) } else { Source::new(&*name, text) };
-        String::from_utf8(bytes).map(source).map(Some).map_err(|error| {
-            let at = error.utf8_error().valid_up_to();
-            let span = source(String::from_utf8_lossy(error.as_bytes()).into()).span(at..at);
-            Diagnostic::error("encoding", format!("{name} is not UTF-8 text")).at(span).hint("save it as UTF-8").into()
-        })
+        read_source(&file, &file.to_string_lossy(), self.secret, self.max_text_bytes).map(Some)
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
@@ -126,6 +116,22 @@ impl Files for Roots {
         }
         Ok(listing)
     }
+}
+
+/// `name` is what errors call the file.
+fn read_source(file: &Path, name: &str, secret: bool, limit: usize) -> Result<Arc<Source>> {
+    let (mut open, mut bytes) = (File::open(file).on(file)?, Vec::new());
+    if open.metadata().on(file)?.len() > limit as u64 {
+        let message = format!("{name} is too large to render: the limit is {limit} bytes");
+        return Err(Diagnostic::error("limit", message).hint("`text_bytes` in `rocksalt_limits` sets it").into());
+    }
+    open.read_to_end(&mut bytes).on(file)?;
+    let source = |text: String| if secret { Source::secret(name, text) } else { Source::new(name, text) };
+    String::from_utf8(bytes).map(source).map_err(|error| {
+        let at = error.utf8_error().valid_up_to();
+        let span = source(String::from_utf8_lossy(error.as_bytes()).into()).span(at..at);
+        Diagnostic::error("encoding", format!("{name} is not UTF-8 text")).at(span).hint("save it as UTF-8").into()
+    })
 }
 
 /// The path in its plainest form, unless it leads out of the root.

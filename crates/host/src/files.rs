@@ -54,6 +54,17 @@ impl Replacement {
 
     /// Gives the file its owner, mode and extended attributes, and puts it in place.
     pub fn commit(self) -> Result<()> {
+        let folder = folder_of(&self.path).to_owned();
+        self.put_in_place().map(|device| remember(device, &folder))
+    }
+
+    /// For a file that need not outlast a crash, or that the caller syncs.
+    pub fn commit_unflushed(self) -> Result<()> {
+        self.put_in_place().map(drop)
+    }
+
+    /// Returns the file's device.
+    fn put_in_place(self) -> Result<u64> {
         let Self { path, old, access, staged } = self;
         let (file, replaces) = (staged.as_file(), old.is_some());
         let old = old.filter(Metadata::is_file);
@@ -79,13 +90,13 @@ impl Replacement {
         }
         let device = file.metadata().on(&path)?.dev();
         match staged.persist(&path) {
-            Ok(_) => remember(device, folder_of(&path)),
+            Ok(_) => {}
             Err(failure) if failure.error.kind() == io::ErrorKind::ResourceBusy => {
                 overwrite_mount_point(&path, failure.file.as_file()).on(&path)?;
             }
             Err(failure) => return Err(failure.error).on(&path),
         }
-        Ok(())
+        Ok(device)
     }
 }
 
@@ -123,6 +134,14 @@ pub fn write(path: &Path, content: &[u8], access: Access) -> Result<()> {
     let mut replacement = Replacement::of(&follow_links(path), access)?;
     replacement.file().write_all(content).on(path)?;
     replacement.commit()
+}
+
+/// Like [`write`], for a file that must be on the disk before the next step is taken.
+pub fn write_durably(path: &Path, content: &[u8], access: Access) -> Result<()> {
+    let mut replacement = Replacement::of(path, access)?;
+    replacement.file().write_all(content).and_then(|()| replacement.file().sync_all()).on(path)?;
+    replacement.commit_unflushed()?;
+    File::open(folder_of(path)).and_then(|folder| folder.sync_all()).on(path)
 }
 
 /// Where the link at `path` leads in the end, even if nothing is there yet.

@@ -4,7 +4,9 @@ mod cp;
 mod dns;
 mod http;
 mod network;
+mod transfer;
 
 use rocksalt_core::Module;
 
-pub static MODULES: &[&Module] = &[&cp::MODULE, &dns::DIG, &dns::DNSUTIL, &http::MODULE, &network::MODULE];
+pub static MODULES: &[&Module] =
+    &[&cp::MODULE, &transfer::MODULE, &dns::DIG, &dns::DNSUTIL, &http::MODULE, &network::MODULE];

@@ -8,6 +8,7 @@ mod key;
 mod link;
 mod logging;
 mod master;
+mod minion;
 mod output;
 
 use std::path::Path;
@@ -31,6 +32,7 @@ struct Command {
 const COMMANDS: &[Command] = &[
     Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main },
     Command { salt_name: "salt-master", word: "master", about: "Serve a fleet of minions", run: master::main },
+    Command { salt_name: "salt-minion", word: "minion", about: "Run a master's jobs", run: minion::main },
     Command { salt_name: "salt-key", word: "key", about: "Accept, reject and list minions' keys", run: key::main },
 ];
 

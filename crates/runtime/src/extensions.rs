@@ -6,7 +6,7 @@ use rocksalt_core::{Diagnostic, Dispatch, Error, Result, Value};
 const PYTHON_FOLDERS: [&str; 4] = ["_grains/", "_modules/", "_states/", "_renderers/"];
 
 /// Settings that change what a call does, and that we can't honour.
-const REFUSED_SETTINGS: [&str; 4] = ["master_tops", "sudo_user", "use_master_when_local", "snapper_states"];
+const REFUSED_SETTINGS: [&str; 3] = ["master_tops", "sudo_user", "snapper_states"];
 const IGNORED_SETTINGS: [&str; 9] = [
     "providers",
     "return",
@@ -47,7 +47,7 @@ fn names_sdb(value: &Value) -> bool {
 /// The Python files in the tree's extension folders.
 pub fn python_files(cx: &dyn Dispatch) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    for environment in cx.files().environments() {
+    for environment in cx.files().environments()? {
         let files = cx.files().list(&environment, "_")?.files.into_iter();
         found.extend(files.filter(|file| file.ends_with(".py") && PYTHON_FOLDERS.iter().any(|f| file.starts_with(f))));
     }

@@ -3,10 +3,13 @@
 mod extensions;
 mod identity;
 mod modules;
+mod refresh;
 mod registry;
 mod reporter;
 mod session;
 
 pub use identity::minion_id;
-pub use reporter::Reporter;
+pub use modules::RunningJob;
+pub use refresh::Refresh;
+pub use reporter::{Reporter, details};
 pub use session::{Session, Surroundings};

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use rocksalt_core::Diagnostic;
+use rocksalt_core::{Diagnostic, Error, ErrorKind, Map};
 
 /// Passes diagnostics on to the operator, each once: a state in a loop repeats its mistakes.
 pub struct Reporter {
@@ -20,4 +20,11 @@ impl Reporter {
             (self.show)(diagnostic);
         }
     }
+}
+
+/// What Salt prints after the message of a failed command that has data with it.
+pub fn details(error: &Error) -> String {
+    let shown = Some(error.info()).filter(|info| info.is_truthy() && error.kind() == ErrorKind::Command);
+    let text = shown.and_then(|info| rocksalt_output::format("nested", info, &Map::new()).ok());
+    text.map(|text| format!(" Additional info follows:\n\n{text}")).unwrap_or_default()
 }

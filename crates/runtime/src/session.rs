@@ -129,6 +129,15 @@ impl Session {
         self.call(function, arguments)
     }
 
+    /// The job's own status, or else failure if its return says so.
+    pub fn retcode_of(&self, returned: &Value) -> i32 {
+        let denies = |key| returned.get(key).is_some_and(|verdict| !verdict.is_truthy());
+        match self.retcode() {
+            0 => i32::from(denies("result") || denies("success")),
+            own => own,
+        }
+    }
+
     /// Counts a level of the calls that go in circles, which must not exhaust the stack.
     fn nested<T>(&self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (depth, limit) = (self.job.depth.get(), self.opts().limits.recursion);

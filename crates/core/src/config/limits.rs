@@ -38,7 +38,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(super) fn configured(config: &Config) -> Result<Self> {
+    pub fn configured(config: &Config) -> Result<Self> {
         const KEY: &str = "rocksalt_limits";
         let mut limits = Self::default();
         let invalid = |span| {

@@ -77,8 +77,8 @@ impl FileServer {
             FileCommand::Dirs => listing()?.dirs.into_iter().collect(),
             FileCommand::EmptyDirs => listing()?.empty_dirs.into_iter().collect(),
             FileCommand::Symlinks => listing()?.symlinks.into(),
-            FileCommand::Environments => self.roots.environments().into(),
-            FileCommand::Options => self.options(config, load.flag("env_only")).into(),
+            FileCommand::Environments => self.roots.environments()?.into(),
+            FileCommand::Options => self.options(config, load.flag("env_only"))?.into(),
             FileCommand::Hash => self.hash(config, find()?)?.0,
             FileCommand::HashAndStat => {
                 let (hash, stat) = self.hash(config, find()?)?;
@@ -100,15 +100,15 @@ impl FileServer {
         })
     }
 
-    fn options(&self, config: &Config, env_only: bool) -> Map {
-        let environments: Map = self.roots.environments().into_iter().map(|name| (name, List::new())).collect();
+    fn options(&self, config: &Config, env_only: bool) -> Result<Map> {
+        let environments: Map = self.roots.environments()?.into_iter().map(|name| (name, List::new())).collect();
         let mut options = map! { "file_roots" => environments };
         options.extend(
             SHARED_SETTINGS[..if env_only { 3 } else { SHARED_SETTINGS.len() }]
                 .iter()
                 .map(|name| (*name, config.get(*name))),
         );
-        options
+        Ok(options)
     }
 
     /// The hash and the `stat` of a file, or what Salt sends for none.

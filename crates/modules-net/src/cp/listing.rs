@@ -53,7 +53,7 @@ pub fn list_states(cx: &dyn Dispatch, saltenv: Option<String>) -> Result<Vec<Str
 
 /// The names of the environments.
 #[function(pure)]
-pub fn envs(cx: &dyn Dispatch) -> Vec<String> {
+pub fn envs(cx: &dyn Dispatch) -> Result<Vec<String>> {
     cx.files().environments()
 }
 

@@ -2,7 +2,7 @@
 
 use rocksalt_core::args::{split_keyword, typed};
 use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Function, Jid, Map, Result, Value, args, map};
-use rocksalt_runtime::Session;
+use rocksalt_runtime::{Session, details};
 
 use super::Options;
 use crate::console;
@@ -35,13 +35,14 @@ pub fn run(session: &Session, options: &Options) -> Result<u8> {
     };
     let jid = Jid::generate();
     let mut returned = match session.run(name, arguments(session, function, name, words, &jid)) {
-        Ok(data) => Return { retcode: retcode(session, &data), data, outputter: function.outputter },
+        Ok(data) => Return { retcode: session.retcode_of(&data), data, outputter: function.outputter },
         // Where Salt would return what is left of the pillar, and succeed.
         Err(error) if error.kind() == ErrorKind::Pillar && name.starts_with("pillar.") => {
             Return { data: map! { "_errors" => error.info() }.into(), outputter: "", retcode: PILLAR_FAILED }
         }
         Err(error) => return Ok(failed(session, function, name, error)),
     };
+    tell_master(session, name, words, &returned);
     if session.opts().flag("print_metadata") {
         let Return { data, outputter, retcode } = returned;
         let mut all = map! { "jid" => &jid, "return" => data, "retcode" => retcode };
@@ -65,12 +66,16 @@ fn arguments(session: &Session, function: &Function, name: &str, words: &[String
     arguments
 }
 
-/// The function's own status, or else failure if its return says so.
-fn retcode(session: &Session, data: &Value) -> i32 {
-    let denies = |key| data.get(key).is_some_and(|verdict| !verdict.is_truthy());
-    match session.retcode() {
-        0 => i32::from(denies("result") || denies("success")),
-        own => own,
+/// The master keeps a record of what was run here. The operator has the return either way.
+fn tell_master(session: &Session, name: &str, words: &[String], returned: &Return) {
+    let Some(master) = session.master().filter(|_| !session.opts().flag("no_return_event")) else { return };
+    let mut load = map! {
+        "jid" => "req", "fun" => name, "fun_args" => words.to_vec(), "tgt" => session.opts().id(), "tgt_type" => "glob",
+        "return" => &returned.data, "retcode" => returned.retcode,
+    };
+    load.extend(Some(("out", returned.outputter)).filter(|_| !returned.outputter.is_empty()));
+    if let Err(error) = master.request("_return", load) {
+        log::warn!("The master has no record of this call: {error}");
     }
 }
 
@@ -109,12 +114,6 @@ fn failed(session: &Session, function: &Function, name: &str, error: Error) -> u
         _ => console::err(&format!("Error running '{name}': {error}{}", details(&error))),
     }
     1
-}
-
-fn details(error: &Error) -> String {
-    let shown = Some(error.info()).filter(|info| info.is_truthy() && error.kind() == ErrorKind::Command);
-    let text = shown.and_then(|info| rocksalt_output::format("nested", info, &Map::new()).ok());
-    text.map(|text| format!(" Additional info follows:\n\n{text}")).unwrap_or_default()
 }
 
 fn show(session: &Session, returned: Return) -> Result<u8> {

@@ -4,7 +4,8 @@ mod job;
 mod options;
 
 use options::Options;
-use rocksalt_core::{Error, Result};
+use rocksalt_core::{Dispatch, Result};
+use rocksalt_minion::Link;
 use rocksalt_runtime::{Session, Surroundings};
 
 use crate::command_line::{self, Side};
@@ -34,11 +35,21 @@ fn run(options: &Options) -> Result<u8> {
         return Ok(command_line::misuse::<Options>(complaint));
     }
     let (config, reporter) = command_line::configure(Side::Minion, options.settings()?)?;
-    if config.str("file_client") != Some("local") && config.str("master_type") != Some("disable") {
-        return Err(Error::unsupported("working with a master").hint("add --local, or set `file_client: local`"));
-    }
     command_line::become_user(&config)?;
-    let session = Session::start(config, Surroundings::new(reporter))?;
+    let is_local = config.str("file_client") == Some("local") && !config.flag("use_master_when_local");
+    let surroundings = Surroundings::new(reporter);
+    let session = match options.words.first() {
+        Some(function) if !is_local && !options.doc && config.str("master_type") != Some("disable") => {
+            let alone = Session::start(config.clone(), surroundings.clone())?;
+            let link = Link::to_any_master(&config, |name| alone.grain(name))?;
+            link.sign_in().map_err(|error| match error.diagnostic().hint {
+                None => error.hint("--local works without a master"),
+                Some(_) => error,
+            })?;
+            rocksalt_minion::attach(config, link.into(), function, surroundings)?
+        }
+        _ => Session::start(config, surroundings)?,
+    };
     let status = job::run(&session, options);
     // The process is about to end, and freeing a large tree piece by piece takes time.
     std::mem::forget(session);

@@ -36,6 +36,15 @@ pub struct Options {
     /// The cache folder
     #[arg(long, value_name = "DIR")]
     cachedir: Option<PathBuf>,
+    /// The master to use
+    #[arg(long)]
+    master: Option<String>,
+    /// How long to wait for the master to answer a sign-in
+    #[arg(short, long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    /// Do not tell the master of this call
+    #[arg(long)]
+    no_return_event: bool,
     /// The minion's id
     #[arg(long)]
     id: Option<String>,
@@ -80,14 +89,10 @@ pub struct Options {
     #[arg(short, long, hide = true)]
     resources: bool,
 
-    // These change nothing in a masterless run.
-    #[arg(long, hide = true)]
-    master: Option<String>,
-    #[arg(short, long, hide = true)]
-    timeout: Option<f64>,
+    // These change nothing here.
     #[arg(long, hide = true, aliases = ["tgt", "tgt-type", "profiling-path"], action = ArgAction::Append)]
     executor_opts: Vec<String>,
-    #[arg(long, hide = true, aliases = ["refresh-grains-cache", "no-return-event", "enable-profiling"])]
+    #[arg(long, hide = true, aliases = ["refresh-grains-cache", "enable-profiling"])]
     hard_crash: bool,
 }
 
@@ -108,6 +113,7 @@ impl Options {
             "local" => self.local, "skip_grains" => self.skip_grains, "no_parse" => self.no_parse.clone(),
             "retcode_passthrough" => self.retcode_passthrough, "print_metadata" => self.metadata,
             "metadata" => self.set_metadata.clone(), "master" => self.master.clone(),
+            "auth_timeout" => self.timeout, "no_return_event" => self.no_return_event,
 
 
 

@@ -18,8 +18,8 @@ pub struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(cx: &'a dyn Dispatch) -> Self {
-        let served = cx.files().environments();
+    pub fn new(cx: &'a dyn Dispatch) -> rocksalt_core::Result<Self> {
+        let served = cx.files().environments()?;
         let environments: IndexSet<String> = match cx.opts().get("env_order").map(Value::one_or_many) {
             Some(order @ [_, ..]) => order.iter().map(Value::to_string).filter(|env| served.contains(env)).collect(),
             _ => {
@@ -28,7 +28,7 @@ impl<'a> Tree<'a> {
                 ["base".to_owned()].into_iter().chain(configured).chain(served).collect()
             }
         };
-        Self { cx, environments: environments.into_iter().collect(), names: RefCell::default() }
+        Ok(Self { cx, environments: environments.into_iter().collect(), names: RefCell::default() })
     }
 
     pub fn lists(&self, saltenv: &str) -> bool {

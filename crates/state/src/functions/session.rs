@@ -98,7 +98,7 @@ impl<'a> Call<'a> {
         let cx = self.cx.scoped(Scope { opts: Some(opts), pillar: Some(pillar) });
         let pauses = turn.jid().map(|jid| Pauses::of(self.cx, jid)).transpose()?;
         let settings = Settings { mock: self.keywords.flag("mock"), pillar: request, pauses: pauses.clone() };
-        let (tree, reporter) = (Tree::new(&*cx), Reporter::new(&*cx, self.is_quiet));
+        let (tree, reporter) = (Tree::new(&*cx)?, Reporter::new(&*cx, self.is_quiet));
         let result = work(&mut Session { cx: &*cx, keywords: &self.keywords, tree, reporter, settings });
         pauses.iter().for_each(Pauses::forget);
         result

@@ -1,0 +1,221 @@
+//! A job's own process: how the daemon starts it, and what it does.
+
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use rocksalt_core::args::{split_keyword, typed};
+use rocksalt_core::config::Limits;
+use rocksalt_core::{
+    Arguments, Config, Diagnostic, Dispatch, Error, ErrorKind, FromValue, Function, IoContext, Jid, Map, MasterLink,
+    Result, Value, map,
+};
+use rocksalt_runtime::{Reporter, RunningJob, Session, Surroundings};
+use rocksalt_wire::payload::{self, Dialect};
+
+use crate::link::pillar_failure;
+use crate::sign_in::Credentials;
+use crate::spool::Spool;
+use crate::{Link, attach, lock};
+
+/// Makes `salt-minion` run the job that it is given on standard input.
+pub const JOB_OPTION: &str = "--job-on-stdin";
+
+/// What the daemon knows as a job starts.
+pub struct Snapshot {
+    pub grains: Map,
+    pub pillar: Option<Result<Map>>,
+}
+
+impl Snapshot {
+    pub fn surroundings(&self, reporter: Arc<Reporter>) -> Surroundings {
+        Surroundings { grains: Some(self.grains.clone()), pillar: self.pillar.clone(), ..Surroundings::new(reporter) }
+    }
+
+    fn forbids(&self, function: &str) -> bool {
+        let blacks_out = |data: &Map| {
+            let allowed = data.get("minion_blackout_whitelist").map(Value::one_or_many).unwrap_or_default();
+            data.flag("minion_blackout") && !allowed.iter().any(|allowed| allowed == function)
+        };
+        function != "saltutil.refresh_pillar" && self.pillar.iter().flatten().chain([&self.grains]).any(blacks_out)
+    }
+}
+
+/// Returns how the process ended, for a job that turns out to have left no return.
+pub fn start_and_wait(config: &Config, jid: &Jid, snapshot: &Snapshot, link: &Link) -> std::io::Result<String> {
+    let pillar = snapshot.pillar.clone().map(|pillar| pillar.map_or_else(|error| error.info().clone(), Value::Map));
+    let brief = map! {
+        "opts" => Map::clone(config), "jid" => jid, "grains" => snapshot.grains.clone(), "pillar" => pillar,
+        "credentials" => link.credentials().map(|credentials| credentials.to_map()),
+    };
+    // This very program, also after an upgrade, and in a process group that a signal to the daemon's does not reach.
+    let mut command = Command::new("/proc/self/exe");
+    let mut child = command
+        .arg0("salt-minion")
+        .arg(JOB_OPTION)
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()?;
+    let told = child
+        .stdin
+        .take()
+        .map(|mut input| input.write_all(&payload::pack_onto(Vec::new(), &brief.into(), Dialect::Typed)));
+    let status = child.wait()?;
+    told.transpose().map(|_| format!("its process ended with {status}"))
+}
+
+/// The fields that every return repeats from its job.
+fn heading(load: &Map) -> Map {
+    let mut heading = map! { "jid" => load.get("jid"), "fun" => load.get("fun"), "fun_args" => load.get("arg") };
+    heading.extend(["user", "master_id", "metadata"].into_iter().filter_map(|key| Some((key, load.get(key)?))));
+    heading
+}
+
+/// The return of a job that has none of its own.
+pub fn failure(load: &Map, why: &str) -> Map {
+    let mut returned = heading(load);
+    returned.update(&Outcome::failed(format!("The job did not finish: {why}")).fields());
+    returned
+}
+
+/// The job's process. `prepare` sets up its log, and `show` logs a diagnostic.
+pub fn run_job(prepare: impl FnOnce(&Config) -> Result<()>, show: fn(&Diagnostic)) -> Result<()> {
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input).on("standard input")?;
+    let brief = payload::unpack_within(&input, Dialect::Typed, usize::MAX)?;
+    let part = |name: &str| brief.get(name).and_then(Value::as_map).cloned().unwrap_or_default();
+    let mut config = Config::from(part("opts"));
+    config.limits = Limits::configured(&config)?;
+    prepare(&config)?;
+    let (jid, spool) = (Jid::new(brief.get("jid").and_then(Value::as_str).unwrap_or_default())?, Spool::open(&config)?);
+    let Some(_lock) = spool.lock_unanswered(&jid)? else { return Ok(()) };
+    let job = spool.job(&jid)?;
+    let load = job.get("load").and_then(Value::as_map).cloned().unwrap_or_default();
+    let _running = RunningJob::announce(&config, &jid, &load).inspect_err(|error| log::warn!("{error}"));
+
+    let pillar = brief.get("pillar").filter(|pillar| !pillar.is_none());
+    let pillar = pillar.map(|pillar| pillar.as_map().cloned().ok_or_else(|| pillar_failure(pillar.one_or_many())));
+    let snapshot = Snapshot { grains: part("grains"), pillar };
+    let masters = job.get("masters").and_then(Vec::from_value).unwrap_or_default();
+    let link = Arc::new(Link::new(&config, masters, |name| snapshot.grains.get(name).cloned()));
+    Credentials::from_map(&part("credentials")).map(|credentials| link.adopt(credentials));
+    let reports = Arc::new(Mutex::new(Vec::new()));
+    let collected = Arc::clone(&reports);
+    let reporter = Arc::new(Reporter::new(move |diagnostic| {
+        show(diagnostic);
+        lock(&collected).push(diagnostic.report(false));
+    }));
+    if let Some(setting) = ["ret", "module_executors"].into_iter().find(|key| load.flag(key)) {
+        reporter.report(&Diagnostic::warning(
+            "unsupported",
+            Error::unsupported(format!("a job's '{setting}'")).to_string(),
+        ));
+    }
+
+    let mut returned = heading(&load);
+    returned.update(&Job { config: &config, load: &load, snapshot: &snapshot, link: &link, reporter }.run());
+    returned.extend(Some(("diagnostics", lock(&reports).clone())).filter(|(_, reports)| !reports.is_empty()));
+    if let Err(error) = rocksalt_host::files::flush() {
+        log::error!("The job's changes may not be on the disk: {error}");
+    }
+    // On a full disk, the master is the only place left for it.
+    spool.answer(&jid, &returned).or_else(|_| link.request("_return", returned).and_then(|_| spool.close(&jid)))
+}
+
+struct Job<'a> {
+    config: &'a Config,
+    load: &'a Map,
+    snapshot: &'a Snapshot,
+    link: &'a Arc<Link>,
+    reporter: Arc<Reporter>,
+}
+
+struct Outcome {
+    data: Value,
+    retcode: i32,
+    outputter: &'static str,
+}
+
+impl Outcome {
+    fn failed(text: impl Into<Value>) -> Self {
+        Self { data: text.into(), retcode: 1, outputter: "nested" }
+    }
+
+    fn fields(self) -> Map {
+        let mut fields = map! { "return" => self.data, "retcode" => self.retcode, "success" => self.retcode == 0 };
+        fields.extend((!self.outputter.is_empty()).then_some(("out", self.outputter)));
+        fields
+    }
+}
+
+impl Job<'_> {
+    fn run(&self) -> Map {
+        let (functions, arguments) =
+            (self.load.get("fun").unwrap_or(&Value::None), self.load.get("arg").unwrap_or(&Value::None));
+        let Some(functions) = functions.as_list() else { return self.call(&functions.to_string(), arguments).fields() };
+        let own = |index| arguments.one_or_many().get(index).unwrap_or(&Value::None);
+        let each: Vec<Map> = functions
+            .iter()
+            .enumerate()
+            .map(|(index, name)| self.call(&name.to_string(), own(index)).fields())
+            .collect();
+        let gathered = |field: &str| {
+            let values = each.iter().map(|fields| fields.get(field));
+            if self.config.flag("multifunc_ordered") {
+                values.collect()
+            } else {
+                Value::Map(functions.iter().zip(values).collect())
+            }
+        };
+        ["return", "retcode", "success"].into_iter().map(|field| (field, gathered(field))).collect()
+    }
+
+    fn call(&self, name: &str, given: &Value) -> Outcome {
+        if self.snapshot.forbids(name) {
+            return Outcome::failed(format!(
+                "ERROR executing '{name}': Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume \
+                 operations. Only saltutil.refresh_pillar allowed in blackout mode."
+            ));
+        }
+        let surroundings = self.snapshot.surroundings(Arc::clone(&self.reporter));
+        let session = attach(self.config.clone(), Arc::clone(self.link), name, surroundings);
+        session.and_then(|session| self.call_in(&session, name, given)).unwrap_or_else(|error| {
+            if error.diagnostic().span.is_some() || error.diagnostic().hint.is_some() {
+                self.reporter.report(error.diagnostic());
+            }
+            Outcome::failed(match error.kind() {
+                ErrorKind::Pillar if name.starts_with("pillar.") => Value::from(map! { "_errors" => error.info() }),
+                ErrorKind::Unavailable => error.message().into(),
+                ErrorKind::Invocation => format!("ERROR executing '{name}': {error}").into(),
+                ErrorKind::Arguments => format!("Passed invalid arguments to {name}: {error}").into(),
+                ErrorKind::Exception(exception) => {
+                    format!("The minion function caused an exception: {exception}: {error}").into()
+                }
+                _ => format!("ERROR: {error}{}", rocksalt_runtime::details(&error)).into(),
+            })
+        })
+    }
+
+    fn call_in(&self, session: &Session, name: &str, given: &Value) -> Result<Outcome> {
+        let function = session.function(name)?;
+        let data = session.run(name, self.arguments(function, given))?;
+        Ok(Outcome { retcode: session.retcode_of(&data), data, outputter: function.outputter })
+    }
+
+    fn arguments(&self, function: &Function, given: &Value) -> Arguments {
+        let mut arguments = Arguments::default();
+        for argument in given.one_or_many() {
+            match (argument.as_map().filter(|map| map.flag("__kwarg__")), argument.as_str().and_then(split_keyword)) {
+                (Some(keywords), _) => arguments.named.extend(keywords.iter().filter(|(key, _)| *key != "__kwarg__")),
+                (_, Some((key, text))) => drop(arguments.named.insert(key, typed(text))),
+                _ => arguments.positional.push(argument.clone()),
+            }
+        }
+        if function.signature.takes_any_keyword() {
+            arguments.named.extend(self.load.iter().map(|(key, value)| (format!("__pub_{key}"), value)));
+        }
+        arguments
+    }
+}

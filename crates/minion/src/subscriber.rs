@@ -1,0 +1,122 @@
+//! Staying connected to a master's job port, and checking what comes from it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rocksalt_core::{Config, Error, ErrorKind, Map, Result, Value};
+use rocksalt_wire::payload::{self, bytes_of};
+use rocksalt_wire::rsa::{Hash, PublicKey};
+use rocksalt_wire::zmtp::{Role, Socket};
+
+use crate::link::{self, Link, MAX_MESSAGE_BYTES};
+use crate::seconds;
+use crate::sign_in::{Credentials, REJECTED};
+
+/// After this long without a byte we ask for a sign of life, and after three times as long give up.
+const QUIET: Duration = Duration::from_secs(20);
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+/// Below a command's usual time-out, so that a job given just after the master's return still finds us.
+const LONGEST_RETRY: Duration = Duration::from_secs(4);
+
+pub enum News {
+    Connected,
+    Job(Map),
+}
+
+pub struct Subscriber<'a> {
+    pub config: &'a Config,
+    pub link: &'a Link,
+    pub tell: &'a dyn Fn(News),
+    /// A master that has signed a job signs them all, so an unsigned one is then forged.
+    pub expects_signatures: bool,
+    /// The fleet's key, and the highest serial seen under it.
+    pub serial: (String, i64),
+}
+
+impl Subscriber<'_> {
+    /// Returns only when the master has rejected this minion.
+    pub fn run(mut self) -> Error {
+        let (mut retry, mut last_complaint) = (FIRST_RETRY, String::new());
+        let mut patience = seconds(self.config, "acceptance_wait_time");
+        loop {
+            let started = Instant::now();
+            let Err(error) = self.link.renew().and_then(|credentials| self.listen(credentials));
+            if error.kind() == ErrorKind::Exception(REJECTED) && !self.config.flag("rejected_retry") {
+                return error;
+            }
+            if started.elapsed() > LONGEST_RETRY {
+                retry = FIRST_RETRY;
+            }
+            if error.message() != last_complaint || started.elapsed() > QUIET {
+                log::error!(
+                    "{error}{}",
+                    error.diagnostic().hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default()
+                );
+                last_complaint = error.message().to_owned();
+            }
+            let wait = if link::is_unreachable(&error) { retry } else { patience };
+            std::thread::sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0));
+            retry = (retry * 2).min(LONGEST_RETRY);
+            patience = patience.max((patience * 2).min(seconds(self.config, "acceptance_wait_time_max")));
+        }
+    }
+
+    fn listen(&mut self, mut credentials: Arc<Credentials>) -> Result<std::convert::Infallible> {
+        let address = SocketAddr::new(credentials.address.ip(), credentials.publish_port);
+        let lost = |error: std::io::Error| link::unreachable(&address, &error);
+        let mut socket = Socket::connect(address, Role::Sub, MAX_MESSAGE_BYTES, QUIET).map_err(lost)?;
+        socket.subscribe(b"").map_err(lost)?;
+        log::info!("Listening to the master at {address}");
+        (self.tell)(News::Connected);
+        loop {
+            match socket.receive(QUIET).map_err(lost)?.and_then(|mut frames| frames.pop()) {
+                Some(message) => {
+                    self.open(&message, &mut credentials)?.into_iter().for_each(|job| (self.tell)(News::Job(job)))
+                }
+                None if socket.silence() < QUIET => {}
+                None if socket.ping().map_err(lost)? && socket.silence() > QUIET * 3 => {
+                    return Err(lost(std::io::ErrorKind::TimedOut.into()));
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// `None` for a message that is not to be acted on.
+    fn open(&mut self, message: &[u8], credentials: &mut Arc<Credentials>) -> Result<Option<Map>> {
+        let dropped = |why: &str| {
+            log::warn!("A message on the job port is dropped: {why}");
+            Ok(None)
+        };
+        let envelope = payload::unpack(message).unwrap_or_default();
+        let Some(sealed) =
+            envelope.get("load").and_then(bytes_of).filter(|_| envelope.get("enc").is_some_and(|enc| enc == "aes"))
+        else {
+            return dropped("it is not sealed");
+        };
+        let hash = envelope.get("sig_algo").and_then(Value::as_str).and_then(Hash::of_signing).unwrap_or(Hash::Sha1);
+        match envelope.get("sig").and_then(bytes_of) {
+            Some(signature) if PublicKey::from_pem(&credentials.master_pem)?.verifies(sealed, signature, hash) => {
+                self.expects_signatures = true
+            }
+            None if !self.expects_signatures => {}
+            _ => return dropped("the master did not sign it"),
+        }
+        let mut job = credentials.fleet_key.unseal(sealed, "").ok().flatten();
+        if job.is_none() {
+            // The fleet's key has changed.
+            *credentials = self.link.renew()?;
+            job = credentials.fleet_key.unseal(sealed, "").ok().flatten();
+        }
+        let Some(Value::Map(mut job)) = job else { return dropped("it is not sealed with the fleet's key") };
+        if let Some(serial) = job.remove("serial") {
+            let now = (credentials.fleet_key.text(), serial.as_int().unwrap_or(0));
+            if now.0 == self.serial.0 && now.1 <= self.serial.1 {
+                return Ok(None);
+            }
+            self.serial = now;
+        }
+        Ok(Some(job))
+    }
+}
