@@ -23,8 +23,8 @@ pub struct Destination {
     /// With links resolved.
     root: PathBuf,
     allowance: Allowance,
-    /// The folder last found to lie within the root. Members mostly come folder by folder.
-    checked: Option<PathBuf>,
+    /// The folder last found within the root, as named and as resolved. Members mostly come folder by folder.
+    checked: Option<(PathBuf, PathBuf)>,
     /// Their attributes wait for the end, since filling a folder needs it writable, and changes its time.
     folders: Vec<(PathBuf, Attributes)>,
 }
@@ -58,21 +58,27 @@ impl Destination {
         Ok(Self { root: real_path(root), allowance, checked: None, folders: Vec::new() })
     }
 
-    /// The member's path, with its folder made.
+    /// The member's path, with its folder resolved and made.
     fn place(&mut self, name: &Path, size: u64) -> Result<PathBuf> {
         self.allowance.spend(size)?;
         if name.is_absolute() {
             return Err(escapes(name));
         }
         let path = below(&self.root, name)?;
-        if let Some(folder) =
-            path.parent().filter(|folder| path != self.root && self.checked.as_deref() != Some(folder))
-        {
-            within(&self.root, name)?;
-            files::create_dirs(folder)?;
-            self.checked = Some(folder.to_owned());
+        let (Some(folder), Some(last)) = (path.parent().filter(|_| path != self.root), path.file_name()) else {
+            return Ok(path);
+        };
+        if let Some((_, real)) = self.checked.as_ref().filter(|(known, _)| known == folder) {
+            return Ok(real.join(last));
         }
-        Ok(path)
+        let real = real_path(folder);
+        if !real.starts_with(&self.root) {
+            return Err(escapes(name));
+        }
+        files::create_dirs(&real)?;
+        let placed = real.join(last);
+        self.checked = Some((folder.to_owned(), real));
+        Ok(placed)
     }
 
     /// As [`Destination::place`], with whatever is not a folder cleared away.
@@ -117,7 +123,7 @@ impl Destination {
 
     pub fn hard_link(&mut self, name: &Path, target: &Path) -> Result<()> {
         let original = self.place(target, 0)?;
-        if original == below(&self.root, name)? {
+        if original == self.place(name, 0)? {
             return Ok(());
         }
         let path = self.vacate(name)?;
