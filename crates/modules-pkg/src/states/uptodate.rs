@@ -1,0 +1,67 @@
+//! `pkg.uptodate`.
+
+use rocksalt_core::{Args, Converge, Diagnostic, Error, Map, Outcome, Plan, Result, StateCall, Value};
+
+use super::joined;
+use crate::failure;
+use crate::functions::refreshed;
+use crate::provider::{self, UpgradeOptions, change, version_of};
+
+/// Upgrades the system.
+#[derive(Args)]
+#[args(lenient)]
+pub struct Uptodate {
+    #[arg(default)]
+    _name: Value,
+    #[arg(default = Value::Bool(false))]
+    refresh: Value,
+    /// Upgrade only when one of these has a newer version.
+    #[arg(default)]
+    pkgs: Value,
+    #[arg(flatten)]
+    options: UpgradeOptions,
+}
+
+impl Converge for Uptodate {
+    /// The changes to expect.
+    type Found = Map;
+    type Change = Map;
+
+    fn observe(&self, call: &StateCall<'_>) -> Result<Map> {
+        let Some(refresh) = self.refresh.as_bool() else {
+            return Err(Error::failed("refresh must be either True or False").at(call.span("refresh")));
+        };
+        let provider = refreshed(call.cx, refresh, &self.options).map_err(|error| error.into_comment(""))?;
+        let mut upgrades = provider.upgrades(&self.options).map_err(|error| error.into_comment(""))?;
+        let all = upgrades.len();
+        upgrades.retain(|name, _| self.pkgs.as_list().is_none_or(|listed| listed.contains(name)));
+        if (1..all).contains(&upgrades.len()) {
+            let message = "pkg.uptodate upgrades every package, and not only those in `pkgs`";
+            let warning = Diagnostic::warning("whole-upgrade", message).at(call.span("pkgs"));
+            call.cx.report(warning.hint("`pkg.latest` upgrades only what it names"));
+        }
+        let inventory = provider.inventory()?;
+        let old = |name: &Value| version_of(&inventory.installed, &name.to_string());
+        Ok(upgrades.iter().map(|(name, new)| (name, change(old(name), new))).collect())
+    }
+
+    fn plan(&self, expected: Map) -> Result<Plan<Map>> {
+        if expected.is_empty() {
+            return Ok(Plan::Settled(Outcome::success("System is already up-to-date")));
+        }
+        let preview = Outcome::pending("System update will be performed").changes(expected.clone());
+        Ok(Plan::Change { preview, change: expected })
+    }
+
+    fn apply(&self, call: &StateCall<'_>, mut expected: Map) -> Result<Outcome> {
+        let upgraded = provider::detect(call.cx)?.upgrade(&self.options);
+        let changes = upgraded.map_err(|error| failure::as_comment(error, "updating packages"))?;
+        expected.retain(|name, _| !changes.contains_key(name));
+        let outcome = if expected.is_empty() || self.pkgs.as_list().is_none() {
+            Outcome::success("Upgrade ran successfully")
+        } else {
+            Outcome::failure(format!("The following package(s) failed to update: {}", joined(expected.keys())))
+        };
+        Ok(outcome.changes(changes))
+    }
+}
