@@ -233,7 +233,8 @@ impl Unwanted {
         let provider = provider::detect(cx)?;
         let (inventory, packages) = (provider.inventory()?, targets(&self.name, &self.pkgs, &Value::None)?);
         let mut names = Vec::new();
-        for present in [&inventory.installed].into_iter().chain((removal == Removal::Purge).then_some(&inventory.removed))
+        for present in
+            [&inventory.installed].into_iter().chain((removal == Removal::Purge).then_some(&inventory.removed))
         {
             let named = packages.iter().flat_map(|package| expand(provider.normalize(&package.name), present));
             names.extend(named.filter(|name| present.contains_key(*name)));
@@ -266,7 +267,11 @@ fn list_upgrades(
 
 /// Upgrades all packages.
 #[function(lenient)]
-fn upgrade(cx: &dyn Dispatch, #[arg(default = true)] refresh: bool, #[arg(flatten)] options: UpgradeOptions) -> Result<Map> {
+fn upgrade(
+    cx: &dyn Dispatch,
+    #[arg(default = true)] refresh: bool,
+    #[arg(flatten)] options: UpgradeOptions,
+) -> Result<Map> {
     refreshed(cx, refresh, &options)?.upgrade(&options)
 }
 

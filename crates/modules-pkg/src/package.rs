@@ -105,7 +105,10 @@ pub fn fetch(cx: &dyn Dispatch, source: &str, saltenv: &str, verify_ssl: bool) -
         return Ok(local.exists().then(|| local.to_owned()));
     }
     if !source.contains("://") {
-        return Err(Error::invocation(format!("Path {} is either not absolute or an invalid protocol", redact(source))));
+        return Err(Error::invocation(format!(
+            "Path {} is either not absolute or an invalid protocol",
+            redact(source)
+        )));
     }
     let cached = cx.call("cp.cache_file", args![source, saltenv; "verify_ssl" => verify_ssl])?;
     Ok(cached.as_str().filter(|path| !path.is_empty()).map(PathBuf::from))

@@ -65,7 +65,8 @@ pub trait Provider: Repositories {
         let newer = |name: &&str| {
             let candidate = candidates.get(self.normalize(name)).filter(|version| !version.is_empty())?;
             let installed = inventory.installed.get(self.normalize(name));
-            let is_current = installed.and_then(|version| self.compare(version, candidate)).is_some_and(Ordering::is_ge);
+            let is_current =
+                installed.and_then(|version| self.compare(version, candidate)).is_some_and(Ordering::is_ge);
             (!is_current).then(|| (name.to_string(), candidate.clone()))
         };
         Ok(names.iter().filter_map(newer).collect())

@@ -71,7 +71,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn timeout(self, seconds: Option<f64>) -> Self {
-        let timeout = seconds.filter(|seconds| *seconds > 0.0).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let timeout =
+            seconds.filter(|seconds| *seconds > 0.0).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Self { timeout, ..self }
     }
 
@@ -102,7 +103,8 @@ impl<'a> Call<'a> {
     }
 
     fn run_once(&self) -> Result<Finished> {
-        let found = which(self.program).ok_or_else(|| Error::command(format!("Command '{}' cannot be found", self.program)));
+        let found =
+            which(self.program).ok_or_else(|| Error::command(format!("Command '{}' cannot be found", self.program)));
         let mut words = self.scope()?;
         words.push(found?.to_string_lossy().into_owned());
         words.extend(self.arguments.iter().cloned());
@@ -121,7 +123,12 @@ impl<'a> Call<'a> {
             Some(_) => redact(&text(&ended.stderr)),
             None => format!("{} timed out after {:?}", self.program, self.timeout.unwrap_or_default()),
         };
-        Ok(Finished { pid: ended.pid, retcode: ended.retcode.unwrap_or(TIMED_OUT), stdout: text(&ended.stdout), stderr })
+        Ok(Finished {
+            pid: ended.pid,
+            retcode: ended.retcode.unwrap_or(TIMED_OUT),
+            stdout: text(&ended.stdout),
+            stderr,
+        })
     }
 
     /// The words to put before the program's.
@@ -131,7 +138,7 @@ impl<'a> Call<'a> {
         if !self.cx.call("config.get", args!["systemd.scope", true])?.is_truthy() {
             return Ok(Vec::new());
         }
-        let words = [&runner.to_string_lossy(), "--scope", "--quiet", "--description=rocksalt pkg", "--"];
+        let words = [&*runner.to_string_lossy(), "--scope", "--quiet", "--description=rocksalt pkg", "--"];
         Ok(words.map(String::from).into())
     }
 

@@ -79,7 +79,8 @@ fn with_installed(
         log::error!("{}", done.stderr);
         return Ok(format!("Error:  {}", done.stderr).into());
     }
-    then(done.stdout.lines().filter_map(|line| line.strip_prefix("installed ")?.split_once(' ')).collect()).map(Value::from)
+    then(done.stdout.lines().filter_map(|line| line.strip_prefix("installed ")?.split_once(' ')).collect())
+        .map(Value::from)
 }
 
 /// The installed packages that match, or all, with their versions.
@@ -117,10 +118,15 @@ pub fn file_dict(cx: &dyn Dispatch, #[arg(rest)] packages: Vec<String>) -> Resul
 
 /// What dpkg knows of these packages, or of all. Without `failhard`, an unknown name gives nothing.
 #[function]
-pub fn info(cx: &dyn Dispatch, #[arg(rest)] packages: Vec<String>, #[arg(default = true)] failhard: bool) -> Result<Map> {
+pub fn info(
+    cx: &dyn Dispatch,
+    #[arg(rest)] packages: Vec<String>,
+    #[arg(default = true)] failhard: bool,
+) -> Result<Map> {
     // ASCII's separators of fields and of records, which no control file has.
     let format = INFO_FIELDS.map(|(_, field, _)| format!("${{{field}}}")).join("\x1f");
-    let done = Call::new(cx, "dpkg-query").args(["--show", &format!("--showformat={format}\x1e")]).on(&packages).run()?;
+    let done =
+        Call::new(cx, "dpkg-query").args(["--show", &format!("--showformat={format}\x1e")]).on(&packages).run()?;
     match (done.succeeded(), failhard) {
         (true, _) => Ok(done.stdout.split_terminator('\x1e').map(details).collect()),
         (false, true) => Err(Error::command(format!("Error getting packages information: {}", done.stderr))),
@@ -132,7 +138,9 @@ fn details(record: &str) -> (&str, Map) {
     let mut details = Map::new();
     for ((key, ..), value) in INFO_FIELDS.into_iter().zip(record.split('\x1f')) {
         let value = match key {
-            "install_date" => value.parse().ok().and_then(|at| Timestamp::from_second(at).ok()).map(|at| at.to_string()),
+            "install_date" => {
+                value.parse().ok().and_then(|at| Timestamp::from_second(at).ok()).map(|at| at.to_string())
+            }
             "description" => Some(format!("{value}\n")),
             _ => Some(value.trim().to_owned()).filter(|value| !value.is_empty()),
         };
@@ -141,7 +149,8 @@ fn details(record: &str) -> (&str, Map) {
     let name = record.split('\x1f').next().unwrap_or_default();
     let copyright = std::fs::read(format!("/usr/share/doc/{name}/copyright")).unwrap_or_default();
     let copyright = String::from_utf8_lossy(&copyright);
-    let licenses: BTreeSet<_> = copyright.lines().filter_map(|line| Some(line.strip_prefix("License:")?.trim())).collect();
+    let licenses: BTreeSet<_> =
+        copyright.lines().filter_map(|line| Some(line.strip_prefix("License:")?.trim())).collect();
     let licenses = Vec::from_iter(licenses).join(", ");
     details.extend((!licenses.is_empty()).then_some(("license", licenses)));
     (name, details)
@@ -149,8 +158,13 @@ fn details(record: &str) -> (&str, Map) {
 
 /// What is known of these installed packages, or of all.
 #[function]
-pub fn info_installed(cx: &dyn Dispatch, #[arg(rest)] names: Vec<String>, #[arg(default = true)] failhard: bool) -> Result<Map> {
-    let renamed = |key: &Value| INFO_FIELDS.iter().find(|(own, ..)| key == own).map_or(key.clone(), |(.., new)| (*new).into());
+pub fn info_installed(
+    cx: &dyn Dispatch,
+    #[arg(rest)] names: Vec<String>,
+    #[arg(default = true)] failhard: bool,
+) -> Result<Map> {
+    let renamed =
+        |key: &Value| INFO_FIELDS.iter().find(|(own, ..)| key == own).map_or(key.clone(), |(.., new)| (*new).into());
     let installed = |(name, details): (&Value, &Value)| {
         let mut details = details.as_map()?.clone();
         let is_installed = details.remove("status")?.as_str()?.get(1..2) == Some("i");

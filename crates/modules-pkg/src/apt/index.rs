@@ -66,7 +66,8 @@ fn default_release(fromrepo: Option<&str>) -> impl Iterator<Item = String> {
 }
 
 pub fn candidates(cx: &dyn Dispatch, names: &[&str], fromrepo: Option<&str>) -> Result<Versions> {
-    let policy = Call::new(cx, "apt-cache").args(["-q", "policy"]).args(default_release(fromrepo)).on(names).output("")?;
+    let policy =
+        Call::new(cx, "apt-cache").args(["-q", "policy"]).args(default_release(fromrepo)).on(names).output("")?;
     let (mut candidates, mut package) = (Versions::new(), "");
     for line in policy.lines() {
         if !line.starts_with(' ') {
@@ -93,7 +94,8 @@ pub fn available(cx: &dyn Dispatch, names: &[String]) -> Result<BTreeMap<String,
 
 pub fn upgrades(cx: &dyn Dispatch, options: &UpgradeOptions) -> Result<Map> {
     let kind = if options.dist_upgrade.unwrap_or(true) { "dist-upgrade" } else { "upgrade" };
-    let simulation = Call::new(cx, "apt-get").args(["--just-print", kind]).args(default_release(given(&options.fromrepo)));
+    let simulation =
+        Call::new(cx, "apt-get").args(["--just-print", kind]).args(default_release(given(&options.fromrepo)));
     let steps = simulation.output("Failed to get upgrades: ")?;
     let configured = steps.lines().filter_map(|line| line.strip_prefix("Conf ")?.split_once(" ("));
     Ok(configured.map(|(name, rest)| (name, rest.split(' ').next())).collect())
@@ -119,7 +121,8 @@ pub fn show(
         let fields = paragraph.lines().filter(|line| !line.starts_with(' ')).filter_map(|line| line.split_once(':'));
         let mut fields: Map = fields.map(|(key, value)| (key, value.trim())).collect();
         let Some((name, version)) = fields.remove("Package").zip(fields.remove("Version")) else { continue };
-        fields.retain(|key, _| kept.is_empty() || kept.iter().any(|field| field.eq_ignore_ascii_case(&key.to_string())));
+        fields
+            .retain(|key, _| kept.is_empty() || kept.iter().any(|field| field.eq_ignore_ascii_case(&key.to_string())));
         if let Value::Map(known) = packages.entry(name.to_string()).or_default().get_or_insert(version, Map::new()) {
             known.update(&fields);
         }

@@ -103,7 +103,10 @@ fn step(apt: &Apt<'_>, package: &Package, saltenv: &str, options: &InstallOption
             let offered: Vec<_> = apt.available(std::slice::from_ref(name))?.into_values().flatten().collect();
             let Some(best) = offered.iter().find(|version| range.accepts(version, super::version::compare)) else {
                 let offered = if offered.is_empty() { "None".into() } else { offered.join(", ") };
-                return Ok(Err(format!("No version matching '{name}{}' could be found (available: {offered})", range.text)));
+                return Ok(Err(format!(
+                    "No version matching '{name}{}' could be found (available: {offered})",
+                    range.text
+                )));
             };
             Some(best.clone())
         }
@@ -145,7 +148,8 @@ fn run_steps(cx: &dyn Dispatch, steps: &[(Kind, Step)], options: &InstallOptions
         (Kind::Reinstall, &["--reinstall"]),
     ];
     for (wanted, flags) in kinds {
-        let arguments: Vec<_> = steps.iter().filter(|(kind, _)| *kind == wanted).map(|(_, step)| &step.argument).collect();
+        let arguments: Vec<_> =
+            steps.iter().filter(|(kind, _)| *kind == wanted).map(|(_, step)| &step.argument).collect();
         if !arguments.is_empty() {
             errors.extend(complaint_of(&apt_get.clone().args(flags).args(["install"]).on(arguments))?);
         }

@@ -37,12 +37,14 @@ impl Keyring {
 
     fn keys(&self, cx: &dyn Dispatch) -> Result<Map> {
         let Self::At(path) = self else {
-            let list = ["adv", "--batch", "--list-public-keys", "--with-fingerprint", "--with-fingerprint", "--with-colons"];
+            let list =
+                ["adv", "--batch", "--list-public-keys", "--with-fingerprint", "--with-fingerprint", "--with-colons"];
             return Ok(parse_keys(&Call::new(cx, "apt-key").args(list).output("")?));
         };
         let mut keys = Map::new();
         for file in key_files(path) {
-            let shown = Call::new(cx, "gpg").args(["--batch", "--with-colons", "--show-keys"]).on([file.to_string_lossy()]);
+            let shown =
+                Call::new(cx, "gpg").args(["--batch", "--with-colons", "--show-keys"]).on([file.to_string_lossy()]);
             keys.update(&parse_keys(&shown.run()?.stdout));
         }
         Ok(keys)
@@ -57,7 +59,9 @@ impl Keyring {
     }
 
     fn add(&self, cx: &dyn Dispatch, key: &[u8]) -> Result<()> {
-        let Self::At(file) = self else { return Call::new(cx, "apt-key").args(["add", "-"]).stdin(key).output("").map(drop) };
+        let Self::At(file) = self else {
+            return Call::new(cx, "apt-key").args(["add", "-"]).stdin(key).output("").map(drop);
+        };
         // apt tells the two forms by the file's name.
         let wants_binary = file.extension().is_none_or(|extension| extension != "asc");
         let armored = str::from_utf8(key).ok().filter(|text| wants_binary && text.contains("-----BEGIN PGP"));
@@ -80,7 +84,10 @@ impl Keyring {
         };
         let is_direct = cx.call("config.option", args!["no_proxy"])?.one_or_many().contains(&keyserver.into());
         let proxy = proxy_url(cx)?.filter(|_| !is_direct).map(|url| format!("--keyserver-options=http-proxy={url}"));
-        call.args(proxy).args(["--batch", &format!("--keyserver={keyserver}"), "--recv-keys"]).on([keyid]).output("")?;
+        call.args(proxy)
+            .args(["--batch", &format!("--keyserver={keyserver}"), "--recv-keys"])
+            .on([keyid])
+            .output("")?;
         match self {
             Self::AptKey => Ok(()),
             Self::At(file) => fs::set_permissions(file, fs::Permissions::from_mode(READABLE)).on(file),
@@ -110,7 +117,8 @@ fn parse_keys(listing: &str) -> Map {
     for line in listing.lines() {
         let fields: Vec<_> = line.split(':').map(str::trim).collect();
         let text = |index: usize| fields.get(index).copied().filter(|field| !field.is_empty());
-        let typed = |index| text(index).and_then(|field| field.parse::<i64>().ok()).map_or(text(index).into(), Value::Int);
+        let typed =
+            |index| text(index).and_then(|field| field.parse::<i64>().ok()).map_or(text(index).into(), Value::Int);
         let key = || {
             map! {
                 "algorithm" => typed(3), "bits" => typed(2), "capability" => typed(11), "date_creation" => typed(5),
@@ -134,7 +142,8 @@ fn parse_keys(listing: &str) -> Map {
 pub fn proxy_url(cx: &dyn Dispatch) -> Result<Option<String>> {
     let option = |name: &str| cx.call("config.option", args![format!("proxy_{name}")]);
     let (host, port, user, password) = (option("host")?, option("port")?, option("username")?, option("password")?);
-    let credentials = if user.is_truthy() && password.is_truthy() { format!("{user}:{password}@") } else { String::new() };
+    let credentials =
+        if user.is_truthy() && password.is_truthy() { format!("{user}:{password}@") } else { String::new() };
     Ok((host.is_truthy() && port.is_truthy()).then(|| format!("http://{credentials}{host}:{port}")))
 }
 
@@ -189,7 +198,8 @@ impl KeySettings {
             }
         };
         for keyid in self.keyid.iter().map(id_text) {
-            let keyserver = given(&self.keyserver).ok_or_else(|| Error::command("both keyserver and keyid options required."))?;
+            let keyserver =
+                given(&self.keyserver).ok_or_else(|| Error::command("both keyserver and keyid options required."))?;
             let keyring = keyring(&format!("{keyid}.gpg"));
             if !keyring.has(cx, &keyid)? {
                 let what = if self.uses_apt_key() { "key retrieval failed" } else { "Could not add key" };
@@ -200,7 +210,8 @@ impl KeySettings {
             _ if !self.keyid.is_empty() => Ok(()),
             (Some(address), _) => {
                 let shown = redact(address);
-                let key = read_key(cx, address, saltenv)?.ok_or_else(|| Error::command(format!("Error: file not found: {shown}")))?;
+                let key = read_key(cx, address, saltenv)?
+                    .ok_or_else(|| Error::command(format!("Error: file not found: {shown}")))?;
                 let what = if self.uses_apt_key() { "failed to add key from" } else { "Could not add key:" };
                 keyring(file_name(address)).add(cx, &key).map_err(failed(format!("Error: {what} {shown}")))
             }
@@ -280,7 +291,8 @@ pub struct UnwantedKey {
 pub fn del_repo_key(cx: &dyn Dispatch, #[arg(default)] name: &str, #[arg(flatten)] key: UnwantedKey) -> Result<Value> {
     let keyid = match given(&key.keyid) {
         _ if key.keyid_ppa => {
-            let ppa = Ppa::parse(cx, name)?.ok_or_else(|| Error::invocation("keyid_ppa requires that a PPA be passed"))?;
+            let ppa =
+                Ppa::parse(cx, name)?.ok_or_else(|| Error::invocation("keyid_ppa requires that a PPA be passed"))?;
             let fingerprint = ppa.fingerprint(cx)?;
             fingerprint.get(fingerprint.len().saturating_sub(8)..).unwrap_or(&fingerprint).to_owned()
         }

@@ -51,7 +51,14 @@ pub const PKG: Module = Module {
 };
 
 pub const LOWPKG: Module = Module {
-    functions: &[dpkg::BIN_PKG_INFO, dpkg::FILE_DICT, dpkg::FILE_LIST, dpkg::INFO, dpkg::LIST_PKGS, selections::UNPURGE],
+    functions: &[
+        dpkg::BIN_PKG_INFO,
+        dpkg::FILE_DICT,
+        dpkg::FILE_LIST,
+        dpkg::INFO,
+        dpkg::LIST_PKGS,
+        selections::UNPURGE,
+    ],
     unavailable,
     ..Module::named("lowpkg")
 };

@@ -24,14 +24,19 @@ impl Ppa {
     pub fn parse(cx: &dyn Dispatch, repo: &str) -> Result<Option<Self>> {
         let has_ppas = || cx.grain("os").is_some_and(|os| matches!(os.as_str(), Some("Ubuntu" | "Mint" | "neon")));
         let Some(archive) = repo.strip_prefix("ppa:").filter(|_| has_ppas()) else { return Ok(None) };
-        let is_name = |part: &str| !part.is_empty() && part.chars().all(|sign| sign.is_alphanumeric() || "+-._".contains(sign));
+        let is_name =
+            |part: &str| !part.is_empty() && part.chars().all(|sign| sign.is_alphanumeric() || "+-._".contains(sign));
         let (owner, name) = archive.split_once('/').filter(|(owner, name)| is_name(owner) && is_name(name)).ok_or_else(|| {
             Error::command(format!(
                 "Unable to get PPA info from argument. Expected format \"<PPA_OWNER>/<PPA_NAME>\" (e.g. saltstack/salt) \
                  not found.  Received '{archive}' instead."
             ))
         })?;
-        Ok(Some(Self { owner: owner.into(), name: name.into(), dist: cx.grain("oscodename").unwrap_or_default().to_string() }))
+        Ok(Some(Self {
+            owner: owner.into(),
+            name: name.into(),
+            dist: cx.grain("oscodename").unwrap_or_default().to_string(),
+        }))
     }
 
     pub fn line(&self, credentials: Option<&str>) -> Line {
@@ -80,7 +85,8 @@ impl Ppa {
         let address = format!("https://launchpad.net/api/1.0/~{owner}/+archive/{name}");
         let file = package::fetch(cx, &address, "base", true).map_err(|error| unknown(error.message()))?;
         let file = file.ok_or_else(|| unknown("there is no such archive"))?;
-        let answer = json::loads(&std::fs::read_to_string(&file).on(&file)?).map_err(|_| unknown("its answer is no JSON"))?;
+        let answer =
+            json::loads(&std::fs::read_to_string(&file).on(&file)?).map_err(|_| unknown("its answer is no JSON"))?;
         answer.get("signing_key_fingerprint").and_then(Value::as_str).map(String::from).ok_or_else(|| {
             Error::command(format!(
                 "Launchpad knows about {owner}/{name} but did not return a fingerprint. Please set keyid manually"
@@ -91,6 +97,7 @@ impl Ppa {
 
 /// `apt-add-repository` writes Launchpad's newer host name.
 pub fn is_same_archive(own: &str, other: &str) -> bool {
-    let path = |uri: &str| uri.split_once("://").map(|(_, rest)| rest.replace("launchpadcontent.net/", "launchpad.net/"));
+    let path =
+        |uri: &str| uri.split_once("://").map(|(_, rest)| rest.replace("launchpadcontent.net/", "launchpad.net/"));
     path(own) == path(other)
 }

@@ -96,14 +96,18 @@ fn open(files: &mut Vec<SourceFile>, path: &Path) -> Result<usize> {
 /// The file and the place of the entry to change. One in the target file comes first.
 fn find(files: &[SourceFile], target: Option<usize>, named: &Named, wanted: &Line) -> Option<(usize, usize)> {
     let is_meant = |source: Source| {
-        let shares_comp = source.comps.iter().any(|comp| wanted.comps.contains(comp) || named.line.comps.contains(comp));
+        let shares_comp =
+            source.comps.iter().any(|comp| wanted.comps.contains(comp) || named.line.comps.contains(comp));
         [&named.line.dist, &wanted.dist].iter().any(|dist| named.is_in(&source, &wanted.kind, dist))
             && (shares_comp || source.comps.is_empty() || source.architectures != wanted.architectures())
     };
     // A stanza says more than a line can, so it never moves to a list.
-    let can_move = |file: &usize| target.is_none_or(|target| is_deb822(&files[target].path) || !is_deb822(&files[*file].path));
+    let can_move =
+        |file: &usize| target.is_none_or(|target| is_deb822(&files[target].path) || !is_deb822(&files[*file].path));
     let mut candidates = target.into_iter().chain((0..files.len()).filter(can_move));
-    candidates.find_map(|file| Some((file, files[file].entries.iter().position(|entry| entry.source().is_some_and(is_meant))?)))
+    candidates.find_map(|file| {
+        Some((file, files[file].entries.iter().position(|entry| entry.source().is_some_and(is_meant))?))
+    })
 }
 
 fn one_line(old: Option<&Entry>, mut line: Line, settings: &Settings) -> Result<Entry> {

@@ -150,7 +150,7 @@ impl Named {
 
     /// Whether the source has this type, address and suite.
     pub fn is_in(&self, source: &Source, kind: &str, dist: &str) -> bool {
-        let has = |words: &[String], wanted| words.iter().any(|word| word == wanted);
+        let has = |words: &[String], wanted: &str| words.iter().any(|word| word == wanted);
         has(&source.types, kind) && has(&source.suites, dist) && source.uris.iter().any(|uri| self.is_at(uri))
     }
 
@@ -183,8 +183,10 @@ fn describe(file: &Path, entry: &Entry, source: &Source, [kind, uri, dist]: [&St
         Entry::Line(_, text) => text.trim().to_owned(),
         _ => {
             let (kind, uri, dist, comps) = (kind.clone(), uri.clone(), dist.clone(), source.comps.clone());
+            // Salt's word for a stanza without a key. This line is only shown.
+            let signed_by = source.signed_by.as_deref().unwrap_or("None");
             let line = Line { disabled: source.disabled, kind, uri, dist, comps, ..Line::default() };
-            with_options(line, &source.architectures, source.signed_by.as_deref().unwrap_or_default(), source.trusted).to_string()
+            with_options(line, &source.architectures, signed_by, source.trusted).to_string()
         }
     };
     map! {
@@ -235,10 +237,12 @@ pub fn get_repo(cx: &dyn Dispatch, repo: &str, #[arg(keyword)] ppa_auth: Option<
 
 /// The fields that Salt compares with those of the present source.
 fn wanted_fields(named: &Named, settings: &Settings) -> Map {
-    let file = given(&settings.file).map(PathBuf::from).or(named.ppa.as_ref().map(Ppa::file)).unwrap_or(MAIN_LIST.into());
+    let file =
+        given(&settings.file).map(PathBuf::from).or(named.ppa.as_ref().map(Ppa::file)).unwrap_or(MAIN_LIST.into());
     let mut line = settings.applied_to(&named.line);
     line.uri = given(&settings.uri).map_or(line.uri, String::from);
-    let (architectures, signed_by) = (line.architectures(), given(&settings.signedby).unwrap_or(named.line.signed_by()));
+    let (architectures, signed_by) =
+        (line.architectures(), given(&settings.signedby).unwrap_or(named.line.signed_by()));
     let entry = if is_deb822(&file) {
         let mut stanza = Stanza::outline(&line);
         settings.apply_lists(&mut stanza);
@@ -259,7 +263,8 @@ fn wanted_fields(named: &Named, settings: &Settings) -> Map {
 }
 
 fn is_as_wanted(current: &Map, wanted: &Map, comment: Option<&str>) -> bool {
-    let (line, current_comment) = current.str("line").map(|line| line.split_once('#').unwrap_or((line, ""))).unwrap_or_default();
+    let (line, current_comment) =
+        current.str("line").map(|line| line.split_once('#').unwrap_or((line, ""))).unwrap_or_default();
     let sorted = |items: &Value| items.one_or_many().iter().map(Value::to_string).collect::<BTreeSet<_>>();
     wanted.iter().all(|(key, value)| match key.as_str() {
         Some("comps" | "architectures") => current.get(key).map(sorted) == Some(sorted(value)),
@@ -300,7 +305,9 @@ impl Repositories for Apt<'_> {
     fn survey_repo(&self, repo: &str, settings: &Map) -> Result<RepoSurvey> {
         let settings = Settings::from_map(settings)?;
         let needs_cleaning = has_other_lines(repo, &settings)?;
-        let Some(named) = Named::parse(self.cx, repo, given(&settings.ppa_auth))? else { return Ok(RepoSurvey::default()) };
+        let Some(named) = Named::parse(self.cx, repo, given(&settings.ppa_auth))? else {
+            return Ok(RepoSurvey::default());
+        };
         let (current, mut wanted) = (named.describe(&SourceFile::all()?), wanted_fields(&named, &settings));
         if !needs_cleaning {
             // A source that is right stays in whichever file it is.
@@ -317,7 +324,8 @@ impl Repositories for Apt<'_> {
 
     fn has_repo(&self, repo: &str, settings: &Map) -> Result<bool> {
         let Some(named) = Named::parse(self.cx, repo, settings.str("ppa_auth"))? else { return Ok(false) };
-        Ok(sources(&SourceFile::all()?).any(|(.., source)| named.is_offered_by(&source) && named.has_architectures_of(&source)))
+        Ok(sources(&SourceFile::all()?)
+            .any(|(.., source)| named.is_offered_by(&source) && named.has_architectures_of(&source)))
     }
 
     fn remove_repo(&self, repo: &str, settings: &Map) -> Result<()> {

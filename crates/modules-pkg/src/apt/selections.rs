@@ -15,8 +15,12 @@ pub fn select(cx: &dyn Dispatch, wanted: &[(&str, &str)]) -> Result<()> {
     if let Some((name, _)) = wanted.iter().find(|(name, _)| name.is_empty() || name.contains(char::is_whitespace)) {
         return Err(Error::invocation(format!("{} is not the name of a package", Value::from(*name).repr())));
     }
-    let lines: String = wanted.iter().flat_map(|(name, selection)| [name, " ", selection, "\n"]).collect();
-    Call::new(cx, "dpkg").args(["--set-selections"]).stdin(lines).output("Running dpkg --set-selections failed: ").map(drop)
+    let lines: String = wanted.iter().flat_map(|&(name, selection)| [name, " ", selection, "\n"]).collect();
+    Call::new(cx, "dpkg")
+        .args(["--set-selections"])
+        .stdin(lines)
+        .output("Running dpkg --set-selections failed: ")
+        .map(drop)
 }
 
 /// Groups lines of `name selection` by selection.
@@ -25,7 +29,9 @@ fn parse(text: &str) -> Result<Map> {
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
         match line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
-            [name, selection] => groups.get_or_insert(selection, list![]).as_list_mut().into_iter().for_each(|names| names.push(name)),
+            [name, selection] => {
+                groups.get_or_insert(selection, list![]).as_list_mut().into_iter().for_each(|names| names.push(name))
+            }
             _ => return Err(Error::invocation(format!("Line {} is not a package and its selection", index + 1))),
         }
     }
@@ -53,7 +59,8 @@ pub fn set_selections(
     #[arg(default = "base")] saltenv: &str,
 ) -> Result<Map> {
     let groups = wanted_groups(cx, given(&path), &selection, saltenv)?;
-    let invalid: Vec<_> = groups.keys().map(Value::to_string).filter(|state| !STATES.contains(&state.as_str())).collect();
+    let invalid: Vec<_> =
+        groups.keys().map(Value::to_string).filter(|state| !STATES.contains(&state.as_str())).collect();
     if !invalid.is_empty() {
         return Err(Error::invocation(format!("Invalid state(s): {}", invalid.join(", "))));
     }
@@ -69,7 +76,7 @@ pub fn set_selections(
     let pairs = groups.iter().flat_map(|(state, names)| {
         names.one_or_many().iter().map(move |name| (name.to_string(), state.as_str().unwrap_or_default()))
     });
-    let pairs: Vec<_> = pairs.filter(|(name, state)| old(name) != Some(state)).collect();
+    let pairs: Vec<_> = pairs.filter(|(name, state)| old(name) != Some(*state)).collect();
     select(cx, &pairs.iter().map(|(name, state)| (name.as_str(), *state)).collect::<Vec<_>>())?;
     Ok(pairs.iter().map(|(name, state)| (name, change(old(name), *state))).collect())
 }
@@ -84,7 +91,8 @@ fn wanted_groups(cx: &dyn Dispatch, path: Option<&str>, selection: &Value, salte
         (Some(path), _) => {
             let file = package::fetch(cx, path, saltenv, true)?
                 .ok_or_else(|| Error::command(format!("Unable to cache {}: file not found", redact(path))))?;
-            parse(&std::fs::read_to_string(&file).on(&file)?).map_err(|error| error.cause(format!("in {}", redact(path))))
+            parse(&std::fs::read_to_string(&file).on(&file)?)
+                .map_err(|error| error.cause(format!("in {}", redact(path))))
         }
         _ if !selection.is_truthy() => Ok(Map::new()),
         (None, _) => {

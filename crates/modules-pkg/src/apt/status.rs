@@ -92,7 +92,9 @@ mod tests {
     use super::*;
 
     fn record(name: &str, architecture: &str, status: &str) -> String {
-        format!("Package: {name}\nStatus: {status}\nArchitecture: {architecture}\nVersion: 1\nDescription: x\n Version: 2\n\n")
+        format!(
+            "Package: {name}\nStatus: {status}\nArchitecture: {architecture}\nVersion: 1\nDescription: x\n Version: 2\n\n"
+        )
     }
 
     #[test]

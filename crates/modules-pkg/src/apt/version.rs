@@ -32,7 +32,7 @@ fn parse(text: &str) -> Option<Option<Version<'_>>> {
 }
 
 /// Compares text and numbers in turn.
-fn compare_part(mut left: &str, mut right: &str) -> Ordering {
+fn compare_part<'a>(mut left: &'a str, mut right: &'a str) -> Ordering {
     let mut order = Ordering::Equal;
     while order.is_eq() && !(left.is_empty() && right.is_empty()) {
         order = weights(take(&mut left, false)).cmp(weights(take(&mut right, false)));
@@ -66,7 +66,8 @@ mod tests {
 
     #[test]
     fn versions_are_in_dpkgs_order() {
-        let ascending = ["", "1~~", "1~rc1", "1", "1-1", "1-1+b1", "1a", "1+", "1.2", "1.10", "99999999999999999999", "1:0"];
+        let ascending =
+            ["", "1~~", "1~rc1", "1", "1-1", "1-1+b1", "1a", "1+", "1.2", "1.10", "99999999999999999999", "1:0"];
         for (i, left) in ascending.iter().enumerate() {
             for (j, right) in ascending.iter().enumerate() {
                 assert_eq!(compare(left, right), Some(i.cmp(&j)), "{left} and {right}");

@@ -57,7 +57,9 @@ impl Converge for Downloaded {
         if missing.is_empty() {
             let has_versions = wanted.iter().any(|package| package.version.is_some());
             let matching = if has_versions { " (matching specified versions)" } else { "" };
-            return Ok(Plan::Settled(Outcome::success(format!("All specified packages{matching} are already downloaded"))));
+            return Ok(Plan::Settled(Outcome::success(format!(
+                "All specified packages{matching} are already downloaded"
+            ))));
         }
         let comment = format!("The following packages would be downloaded: {}", joined(package::names(&missing)));
         Ok(Plan::Change { preview: Outcome::pending(comment), change: missing })

@@ -54,7 +54,8 @@ impl State for Held {
             return Ok(Outcome::success("No packages to be held provided"));
         }
         let inventory = provider.inventory()?;
-        let hold: Vec<_> = packages.iter().filter(|package| !inventory.is_held(provider.normalize(&package.name))).collect();
+        let hold: Vec<_> =
+            packages.iter().filter(|package| !inventory.is_held(provider.normalize(&package.name))).collect();
         let release = inventory.held().filter(|held| self.replace && !is_among(&*provider, &packages, held));
         change_holds(call, &*provider, &hold, &release.collect::<Vec<_>>())
     }

@@ -84,7 +84,8 @@ impl State for Installed {
 impl Installed {
     fn wanted(&self, call: &StateCall<'_>, provider: &dyn Provider) -> Result<Vec<Package>> {
         if !self.sources.is_truthy() {
-            return package::listed_or_named(&self.pkgs, &self.name, &self.version).map_err(|e| e.at(call.span("pkgs")));
+            return package::listed_or_named(&self.pkgs, &self.name, &self.version)
+                .map_err(|e| e.at(call.span("pkgs")));
         }
         if self.pkgs.is_truthy() {
             return Err(Error::failed("Only one of \"pkgs\" and \"sources\" is permitted.").at(call.span("sources")));
@@ -161,7 +162,8 @@ impl<'a> Work<'a> {
 
     fn set_holds(&self) -> Result<Vec<Report>> {
         let Switch(Some(hold)) = self.state.hold else { return Ok(Vec::new()) };
-        let set = |(package, _): &(Package, _)| holds::set(self.call.cx, self.provider, &package.name, hold, self.call.test);
+        let set =
+            |(package, _): &(Package, _)| holds::set(self.call.cx, self.provider, &package.name, hold, self.call.test);
         self.packages.iter().map(set).collect()
     }
 
@@ -191,7 +193,8 @@ impl<'a> Work<'a> {
             ("be reinstalled", joined(again)),
         ];
         let lines = lines.iter().filter(|(_, listed)| !listed.is_empty());
-        let lines: Vec<_> = lines.map(|(what, listed)| format!("The following packages would {what}: {listed}")).collect();
+        let lines: Vec<_> =
+            lines.map(|(what, listed)| format!("The following packages would {what}: {listed}")).collect();
         Ok(Outcome::pending(lines.join("\n")).changes(changes))
     }
 
@@ -215,7 +218,8 @@ impl<'a> Work<'a> {
 
     fn apply(&self) -> Result<Outcome> {
         let again = self.needing(Need::Reinstall);
-        let packages: Vec<_> = self.needing(Need::Install).iter().chain(&again).map(|&package| package.clone()).collect();
+        let packages: Vec<_> =
+            self.needing(Need::Install).iter().chain(&again).map(|&package| package.clone()).collect();
         let (saltenv, reinstall) = (self.call.saltenv(), !again.is_empty());
         let order = Order { packages: &packages, saltenv, refresh: self.refresh, reinstall };
         let installed = self.provider.install(&order, &self.state.options);
@@ -225,7 +229,9 @@ impl<'a> Work<'a> {
             self.doomed.iter().try_for_each(|name| self.provider.select(name, INSTALL))?;
             changed.insert("purge_desired", changes(&before.purge_desired, &self.provider.inventory()?.purge_desired));
         }
-        let holds = self.set_holds().map_err(|error| error.into_comment("").with_info(map! { "changes" => changed.clone() }))?;
+        let holds = self
+            .set_holds()
+            .map_err(|error| error.into_comment("").with_info(map! { "changes" => changed.clone() }))?;
         self.conclude(changed, &holds)
     }
 
@@ -254,7 +260,9 @@ impl<'a> Work<'a> {
         }
         match (done.len(), joined(&done)) {
             (0, _) => {}
-            (_, short) if short.len() < 20 => lines.push(format!("The following packages were installed/updated: {short}")),
+            (_, short) if short.len() < 20 => {
+                lines.push(format!("The following packages were installed/updated: {short}"))
+            }
             (1, _) => lines.push("1 targeted package was installed/updated.".into()),
             (count, _) => lines.push(format!("{count} targeted packages were installed/updated.")),
         }

@@ -54,8 +54,8 @@ impl Converge for Latest {
             return Ok(Found::default());
         }
         let provider = provider::detect(call.cx)?;
-        let mut packages =
-            package::listed_or_named(&self.pkgs, &self.name, &Value::None).map_err(|error| error.at(call.span("pkgs")))?;
+        let mut packages = package::listed_or_named(&self.pkgs, &self.name, &Value::None)
+            .map_err(|error| error.at(call.span("pkgs")))?;
         package::normalize(&*provider, &mut packages);
         let names = package::names(&packages);
         if refresh::is_wanted(&self.refresh) {
@@ -63,7 +63,8 @@ impl Converge for Latest {
             provider.refresh(self.options.cache_valid_time).map_err(|error| failure::as_comment(error, doing))?;
         }
         let (inventory, newer) = (provider.inventory()?, provider.newer(&names, self.options.release())?);
-        let mut current: Vec<_> = names.into_iter().filter(|name| !newer.contains_key(*name)).map(String::from).collect();
+        let mut current: Vec<_> =
+            names.into_iter().filter(|name| !newer.contains_key(*name)).map(String::from).collect();
         let unknown = current.iter().filter(|name| !inventory.installed.contains_key(*name));
         let problems: Vec<_> = unknown.map(|name| format!("No information found for '{name}'.")).collect();
         if !problems.is_empty() {
@@ -102,10 +103,12 @@ impl Converge for Latest {
         let order = Order { packages: &packages, saltenv: call.saltenv(), refresh: false, reinstall: false };
         let changes = provider::detect(call.cx)?.install(&order, &self.options).map_err(|error| {
             let cause = failure::with_details(error.message(), error.info());
-            error.reword(ErrorKind::Failed, |_| format!("An error was encountered while installing package(s): {cause}"))
+            error
+                .reword(ErrorKind::Failed, |_| format!("An error was encountered while installing package(s): {cause}"))
         })?;
         let arrived = |name: &String| changes.get(name).and_then(|change| change.get("new")?.as_str());
-        let (done, failed): (Vec<_>, Vec<_>) = newer.keys().partition(|name| arrived(name) == Some(&newer[*name]));
+        let (done, failed): (Vec<_>, Vec<_>) =
+            newer.keys().partition(|name| arrived(name) == Some(newer[*name].as_str()));
         let mut sentences = Vec::new();
         if !failed.is_empty() {
             sentences.push(failure_sentence(&failed, &changes));
@@ -115,7 +118,9 @@ impl Converge for Latest {
         }
         match current.len() {
             0 => {}
-            1..=MOST_NAMED => sentences.push(format!("The following packages were already up-to-date: {}", joined(current))),
+            1..=MOST_NAMED => {
+                sentences.push(format!("The following packages were already up-to-date: {}", joined(current)))
+            }
             count => sentences.push(format!("{count} packages were already up-to-date ")),
         }
         Ok(Outcome { result: Some(failed.is_empty()), comment: sentences.join(" "), changes, ..Outcome::default() })
@@ -129,6 +134,9 @@ fn failure_sentence(failed: &[&String], changes: &Map) -> String {
         _ if failed.len() > MOST_NAMED => {
             format!("{} targeted packages failed to update. See debug log for details.", failed.len())
         }
-        _ => format!("The following targeted packages failed to update. See debug log for details: ({}).", joined(failed)),
+        _ => format!(
+            "The following targeted packages failed to update. See debug log for details: ({}).",
+            joined(failed)
+        ),
     }
 }

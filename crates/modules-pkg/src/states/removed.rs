@@ -110,8 +110,9 @@ impl<const PURGE: bool> Converge for Gone<PURGE> {
         let (provider, verb) = (provider::detect(call.cx)?, Self::REMOVAL.verb());
         let doing = if PURGE { "purging package(s)" } else { "removing package(s)" };
         let mut names: Vec<_> = present.iter().map(String::as_str).collect();
-        let changes =
-            provider.uninstall(Self::REMOVAL, &names, &self.0.env).map_err(|error| failure::as_comment(error, doing))?;
+        let changes = provider
+            .uninstall(Self::REMOVAL, &names, &self.0.env)
+            .map_err(|error| failure::as_comment(error, doing))?;
         let inventory = provider.inventory()?;
         names.retain(|name| inventory.installed.contains_key(*name) || Self::has_remains(&inventory, name));
         let outcome = if !names.is_empty() {

@@ -128,7 +128,8 @@ impl Converge for Absent {
             None => self.name.clone(),
         };
         let found = provider::detect(call.cx)?.has_repo(&repo, &self.settings);
-        let found = found.map_err(|error| error.into_comment(&format!("Failed to configure repo '{}': ", redact(&repo))))?;
+        let found =
+            found.map_err(|error| error.into_comment(&format!("Failed to configure repo '{}': ", redact(&repo))))?;
         Ok((repo, found))
     }
 

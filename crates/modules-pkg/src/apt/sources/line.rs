@@ -25,7 +25,8 @@ impl Line {
         if !matches!(kind, "deb" | "deb-src" | "rpm" | "rpm-src") || text.contains('\n') {
             return None;
         }
-        let (options, rest) = rest.trim_start().strip_prefix('[').map_or(Some(("", rest)), |rest| rest.split_once(']'))?;
+        let (options, rest) =
+            rest.trim_start().strip_prefix('[').map_or(Some(("", rest)), |rest| rest.split_once(']'))?;
         let (uri, rest) = split_uri(rest.trim_start())?;
         let mut words = rest.split_whitespace().map(String::from);
         Some(Self {
@@ -103,7 +104,15 @@ mod tests {
 
     #[test]
     fn other_text_is_no_source() {
-        for text in ["", "#", "# debian is good", "deb http://x", "deb [arch=amd64 http://x d", "deb [a=b] u", "deb u d\ndeb v d"] {
+        for text in [
+            "",
+            "#",
+            "# debian is good",
+            "deb http://x",
+            "deb [arch=amd64 http://x d",
+            "deb [a=b] u",
+            "deb u d\ndeb v d",
+        ] {
             assert_eq!(Line::parse(text), None, "{text}");
         }
     }

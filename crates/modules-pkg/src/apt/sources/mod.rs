@@ -154,7 +154,8 @@ impl SourceFile {
 }
 
 fn lines(text: &str) -> Vec<Entry> {
-    let entry = |text: &str| Line::parse(text).map_or_else(|| Entry::Text(text.into()), |line| Entry::Line(line, text.into()));
+    let entry =
+        |text: &str| Line::parse(text).map_or_else(|| Entry::Text(text.into()), |line| Entry::Line(line, text.into()));
     text.split_inclusive('\n').map(entry).collect()
 }
 

@@ -19,7 +19,8 @@ impl Stanza {
     /// Has the line's type, address, suite and components, and none of its options.
     pub fn outline(line: &Line) -> Self {
         let mut stanza = Self::default();
-        let fields = [("Types", &line.kind), ("URIs", &line.uri), ("Suites", &line.dist), ("Components", &line.comps.join(" "))];
+        let fields =
+            [("Types", &line.kind), ("URIs", &line.uri), ("Suites", &line.dist), ("Components", &line.comps.join(" "))];
         fields.into_iter().for_each(|(key, value)| stanza.set(key, value));
         stanza
     }
@@ -88,13 +89,15 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_comments_and_other_fields() {
-        let mut stanza = Stanza::parse("# top\r\ntypes: deb\r\nSuites: a\n# between\n b\n# after\nSigned-By:\n KEY\n .\n END");
+        let mut stanza =
+            Stanza::parse("# top\r\ntypes: deb\r\nSuites: a\n# between\n b\n# after\nSigned-By:\n KEY\n .\n END");
         assert_eq!(stanza.words("Suites"), ["a", "b"]);
         assert_eq!(stanza.get("signed-by").unwrap(), "KEY\n .\n END");
         stanza.set("Types", "deb");
         stanza.set("Suites", "c");
         stanza.set_disabled(true);
-        let expected = "# top\r\ntypes: deb\r\nSuites: c\n# between\n# after\nSigned-By:\n KEY\n .\n END\nEnabled: no\n";
+        let expected =
+            "# top\r\ntypes: deb\r\nSuites: c\n# between\n# after\nSigned-By:\n KEY\n .\n END\nEnabled: no\n";
         assert_eq!(stanza.to_string(), expected);
     }
 }
