@@ -13,7 +13,7 @@ use rocksalt_wire::{payload, zmtp};
 
 use crate::fanout::Fanout;
 use crate::operators::{Operator, Permit};
-use crate::{Master, lock};
+use crate::{Master, lock, salt_jobs};
 
 /// Jobs whose returns are checked without asking the store.
 const RECENT_JOBS: usize = 256;
@@ -138,7 +138,7 @@ pub fn publish(master: &Master, request: &Map) -> Result<Value> {
         let error = format!("Master could not resolve minions for target {tgt}");
         map! { "jid" => (), "minions" => Vec::<Value>::new(), "error" => error }
     } else {
-        let seconds = extra.get("rocksalt_offer_seconds").or(request.get("to")).and_then(f64::from_value);
+        let seconds = extra.get("rocksalt_offer_seconds").and_then(f64::from_value);
         match start(master, load, request.str("jid"), &selection, seconds, &operator) {
             Ok(reply) => reply,
             Err(error) => return Ok(refusal("SaltMasterError", error.message())),
@@ -177,7 +177,12 @@ fn start(
 ) -> Result<Map> {
     let jid = jid.filter(|jid| !jid.is_empty()).map_or_else(|| Ok(Jid::generate()), Jid::new)?;
     load.insert("jid", &jid);
-    let span = SignedDuration::try_from_secs_f64(seconds.unwrap_or(master.number("timeout") as f64)).ok();
+    // Our own commands always say for how long a job is offered.
+    if seconds.is_none() {
+        salt_jobs::record(&master.config, &jid, &load).unwrap_or_else(|error| log::error!("{error}"));
+    }
+    let seconds = seconds.or(load.get("to").and_then(f64::from_value)).unwrap_or(master.number("timeout") as f64);
+    let span = SignedDuration::try_from_secs_f64(seconds).ok();
     let offered_until = span.and_then(|span| Timestamp::now().checked_add(span).ok());
     let job = Job { jid: jid.clone(), load: load.clone(), minions: selection.minions.clone(), offered_until };
     // The job may be the one that clears a full disk.

@@ -10,6 +10,7 @@ mod jobs;
 mod operators;
 mod requests;
 mod returns;
+mod salt_jobs;
 mod serve;
 mod sessions;
 mod settings;

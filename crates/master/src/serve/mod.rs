@@ -13,8 +13,8 @@ use rocksalt_core::config::STACK_BYTES;
 use rocksalt_core::{Config, IoContext, Result, Store};
 use tokio::sync::Notify;
 
-use crate::Master;
 use crate::requests::Requests;
+use crate::{Master, salt_jobs};
 
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(60);
 /// How long a stop waits for the work under way. Whatever has no reply by then is sent again.
@@ -69,6 +69,7 @@ async fn maintain(master: Arc<Master>) {
             kept.and_then(|kept| Timestamp::now().checked_sub(kept).ok())
                 .map(|time| master.store.expire_jobs(time))
                 .transpose()?;
+            kept.inspect(|kept| salt_jobs::expire(&master.config, kept.unsigned_abs()));
             rocksalt_host::files::flush()
         });
         if let Ok(Err(error)) = done.await {
