@@ -95,7 +95,10 @@ impl Diagnostic {
         }
         group = group.elements(notes.iter().map(|note| Level::NOTE.message(without_controls(note))));
         group = group.elements(self.hint.iter().map(|hint| Level::HELP.message(without_controls(hint))));
-        if color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        let report = if color { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
+        // The snippet has no path of its own, which leaves a line with only the mark for one.
+        let is_bare_mark = |line: &str| line.trim_end_matches("\x1b[0m").ends_with("::: ") && !line.contains('|');
+        report.lines().filter(|line| !is_bare_mark(line)).collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -126,7 +129,7 @@ mod tests {
     fn a_report_gives_the_place_and_hides_values() {
         let source = Source::secret("/srv/pillar/db.sls", "db:\n  password: hunter2: x\n");
         let report = Diagnostic::error("yaml-syntax", "bad").at(source.span(23..24)).hint("quote it").report(false);
-        assert!(report.contains("/srv/pillar/db.sls:2:20"), "{report}");
+        assert!(report.contains("/srv/pillar/db.sls:2:20") && !report.contains(":::"), "{report}");
         assert!(report.contains("password: **********") && !report.contains("hunter2"), "{report}");
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
-use std::io::{self, Seek, Write};
+use std::io::{self, BufRead, Seek, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -199,6 +199,19 @@ fn remember(device: u64, folder: &Path) {
 pub fn flush() -> Result<()> {
     let unflushed = std::mem::take(&mut *UNFLUSHED.lock().unwrap_or_else(PoisonError::into_inner));
     unflushed.into_values().try_for_each(|(path, folder)| nix::unistd::syncfs(folder).on(path))
+}
+
+/// Compares two streams without holding either whole.
+pub fn same_bytes(mut ours: impl BufRead, mut theirs: impl BufRead) -> io::Result<bool> {
+    loop {
+        let (left, right) = (ours.fill_buf()?, theirs.fill_buf()?);
+        let common = left.len().min(right.len());
+        if common == 0 || left[..common] != right[..common] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        ours.consume(common);
+        theirs.consume(common);
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -91,6 +91,7 @@ pub fn run_job(prepare: impl FnOnce(&Config) -> Result<()>, show: fn(&Diagnostic
     prepare(&config)?;
     let (jid, spool) = (Jid::new(brief.get("jid").and_then(Value::as_str).unwrap_or_default())?, Spool::open(&config)?);
     let Some(_lock) = spool.lock_unanswered(&jid)? else { return Ok(()) };
+    config.insert(Config::JOB_ID, &jid);
     let job = spool.job(&jid)?;
     let load = job.get("load").and_then(Value::as_map).cloned().unwrap_or_default();
     let _running = RunningJob::announce(&config, &jid, &load).inspect_err(|error| log::warn!("{error}"));

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rocksalt_core::{IoContext, Result, Source, data};
 use rocksalt_host::files;
+use rocksalt_host::files::same_bytes;
 
 /// A file is never read whole, unless it is to be shown in a diff.
 #[derive(Clone)]
@@ -70,18 +71,6 @@ impl Content {
 
 fn buffered(file: File, length: u64) -> BufReader<File> {
     BufReader::with_capacity(length.clamp(512, 1 << 17) as usize, file)
-}
-
-fn same_bytes(mut ours: impl BufRead, mut theirs: impl BufRead) -> io::Result<bool> {
-    loop {
-        let (left, right) = (ours.fill_buf()?, theirs.fill_buf()?);
-        let common = left.len().min(right.len());
-        if common == 0 || left[..common] != right[..common] {
-            return Ok(left.is_empty() && right.is_empty());
-        }
-        ours.consume(common);
-        theirs.consume(common);
-    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,9 @@ const PYTHON_FOLDERS: [&str; 4] = ["_grains/", "_modules/", "_states/", "_render
 
 /// Settings that change what a call does, and that we can't honour.
 const REFUSED_SETTINGS: [&str; 3] = ["master_tops", "sudo_user", "snapper_states"];
-const IGNORED_SETTINGS: [&str; 9] = [
+const IGNORED_SETTINGS: [&str; 11] = [
+    "use_yamlloader_old",
+    "state_aggregate",
     "providers",
     "return",
     "module_dirs",

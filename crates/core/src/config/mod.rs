@@ -22,6 +22,9 @@ pub struct Config {
 }
 
 impl Config {
+    /// The key of the job's id, in a job that a master has sent.
+    pub const JOB_ID: &str = "__jid";
+
     pub fn id(&self) -> &str {
         self.str("id").unwrap_or_default()
     }

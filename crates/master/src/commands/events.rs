@@ -37,9 +37,9 @@ pub fn fire(master: &Master, sender: &Proven, load: &Map) {
 /// Tags that the master fires, and those that name another minion, are reserved.
 fn may_use(id: &str, tag: &str) -> bool {
     let is_allowed = match tag.split('/').collect::<Vec<_>>()[..] {
-        ["salt", "job", _, "prog" | "start" | "sub", named, ..] | ["salt", "minion" | "beacon", named, ..] => {
-            named == id
-        }
+        ["salt", "state_result", _, named, ..]
+        | ["salt", "job", _, "prog" | "start" | "sub", named, ..]
+        | ["salt", "minion" | "beacon", named, ..] => named == id,
         [
             "salt",
             "job" | "key" | "auth" | "run" | "wheel" | "cloud" | "cluster" | "presence" | "syndic" | "event" | "netapi",

@@ -1,7 +1,7 @@
 //! Where Salt keeps copies of files, below `cachedir`.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufReader};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -73,19 +73,8 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 }
 
 fn same_content(one: &Path, other: &Path) -> io::Result<bool> {
-    if other.metadata()?.len() != one.metadata()?.len() {
-        return Ok(false);
-    }
-    let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
-    loop {
-        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
-        let length = left.len().min(right.len());
-        if length == 0 || left[..length] != right[..length] {
-            return Ok(left.is_empty() && right.is_empty());
-        }
-        one.consume(length);
-        other.consume(length);
-    }
+    let open = |path| File::open(path).map(BufReader::new);
+    Ok(other.metadata()?.len() == one.metadata()?.len() && files::same_bytes(open(one)?, open(other)?)?)
 }
 
 #[cfg(test)]

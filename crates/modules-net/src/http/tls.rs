@@ -23,8 +23,7 @@ pub fn settings(request: &Request, config: &Config) -> Result<TlsConfig, Failure
     let verify = request.verify_ssl.unwrap_or_else(|| config.get("verify_ssl").is_none_or(Value::is_truthy));
     let bundle = verify.then(|| request.ca_bundle.clone().or_else(|| usual_bundle(config))).flatten();
     let authorities = bundle.map(|file| read(&file).map(|pem| certificates(&pem))).transpose()?.unwrap_or_default();
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
-    let ciphers = rustls::crypto::ring::default_provider();
+    let ciphers = rustls::crypto::aws_lc_rs::default_provider();
     let settings = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(ciphers))
         .root_certs(RootCerts::Specific(Arc::new(authorities)))

@@ -30,7 +30,9 @@ pub fn named(name: &str) -> Option<Filter> {
 /// What `write` makes of the data. If any part of that is undefined then so is the result, for `default` to catch.
 fn written(call: &Call, value: &Object, write: impl FnOnce(&Value) -> Result<String>) -> Result<Object> {
     match value.freeze() {
-        Ok(data) => write(&data).and_then(|text| limits::reserve_text(text.len()).map(|()| text.into())),
+        Ok(data) => limits::check_written_size(&data)
+            .and_then(|()| write(&data))
+            .and_then(|text| limits::reserve_text(text.len()).map(|()| text.into())),
         Err(_) if value.is_undefined() => Ok(value.clone()),
         Err(error) if error.diagnostic().code == code::UNDEFINED => Ok(call.state.undefined(error.to_string())),
         Err(error) => Err(error),

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
-use rocksalt_core::{Dispatch, IoContext, Result, Value, function, map};
+use rocksalt_core::{Config, Dispatch, IoContext, Jid, Result, Value, function, map};
 use rocksalt_host::process::command_line_of;
 
 use crate::cache;
@@ -18,7 +17,6 @@ use crate::report::{Halt, Step};
 
 /// The key that marks a file as ours, with the version of its format as the value.
 const FORMAT: (&str, i64) = ("rocksalt_format", 1);
-const JID_FORMAT: &str = "%Y%m%d%H%M%S%6f";
 const POLL: Duration = Duration::from_millis(50);
 
 /// A state or template may call a `state` function, which then shares the turn of its process.
@@ -61,7 +59,7 @@ impl Turn {
         if !earlier.is_empty() && !waits && !concurrent {
             return Err(Halt::refusal(earlier.iter().map(Job::description).collect::<Value>()));
         }
-        match announce(&folder, function) {
+        match announce(&folder, function, cx.opts().str(Config::JOB_ID)) {
             Ok(announcement) => turn.announcement = Some(announcement),
             Err(error) => log::warn!("Other state runs can't see this one: {error}"),
         }
@@ -94,8 +92,8 @@ fn folder(cx: &dyn Dispatch) -> PathBuf {
 }
 
 /// Salt removes a proc file that it finds empty, so this one is written elsewhere and moved in.
-fn announce(folder: &Path, function: &str) -> Result<Announcement> {
-    let jid = Timestamp::now().strftime(JID_FORMAT).to_string();
+fn announce(folder: &Path, function: &str, jid: Option<&str>) -> Result<Announcement> {
+    let jid = jid.map_or_else(|| Jid::generate().to_string(), String::from);
     let path = folder.join(&jid);
     let job = map! { "fun" => function, "pid" => std::process::id(), "jid" => &jid, "tgt" => "salt-call", FORMAT.0 => FORMAT.1 };
     let staged = cache::stage(folder.parent().unwrap_or(folder), &job.into())?;

@@ -2,6 +2,7 @@
 
 mod call;
 mod clock;
+mod events;
 mod guards;
 mod listen;
 mod parallel;
@@ -200,6 +201,7 @@ impl<'a> Runner<'a> {
         if *is_probe {
             self.probed.insert(tag.clone(), ret.clone());
         }
+        events::announce(self.reporter.cx, low, &ret, self.chunks.len());
         self.running.insert(tag, ret);
     }
 
