@@ -21,3 +21,10 @@ pub fn fire(config: &Config, event: &Event) -> bool {
     };
     UnixStream::connect(config.path("sock_dir").join("master_event_pull.ipc")).and_then(send).is_ok()
 }
+
+/// Whether `text` fits a glob, or the whole of a regular expression.
+pub fn fits_expression(text: &str, expression: &str) -> bool {
+    use rocksalt_pycompat::{fnmatch, re::Regex};
+    let as_regex = || Regex::new(&format!(r"(?:{expression})\Z"))?.is_match_at_start(text);
+    fnmatch::matches(text, expression) || as_regex().unwrap_or(false)
+}

@@ -19,6 +19,7 @@ mod sign_in;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rocksalt_core::{Config, FromValue, Result};
+use rocksalt_fleet::fits_expression;
 use rocksalt_fleet::{Keys, Roster, identity};
 use rocksalt_store::SqliteStore;
 use rocksalt_wire::rsa::PrivateKey;
@@ -77,11 +78,4 @@ impl Master {
 /// A request that panicked must not take the others with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Whether `text` fits a glob, or the whole of a regular expression.
-fn fits_expression(text: &str, expression: &str) -> bool {
-    use rocksalt_pycompat::{fnmatch, re::Regex};
-    let as_regex = || Regex::new(&format!(r"(?:{expression})\Z"))?.is_match_at_start(text);
-    fnmatch::matches(text, expression) || as_regex().unwrap_or(false)
 }

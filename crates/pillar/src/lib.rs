@@ -33,6 +33,13 @@ pub fn compile(cx: &dyn Dispatch, overrides: &Map) -> Result<Map> {
     compiler.verdict().map(|()| pillar)
 }
 
+/// All top files as one, before any target is matched. It fails as [`compile`] does.
+pub fn top(cx: &dyn Dispatch) -> Result<Map> {
+    let mut compiler = Compiler { cx, strategy: Strategy::named("smart"), faults: Vec::new() };
+    let top = compiler.merged_tops();
+    compiler.verdict().map(|()| top)
+}
+
 struct Compiler<'a> {
     cx: &'a dyn Dispatch,
     strategy: Strategy,

@@ -74,7 +74,7 @@ impl Compiler<'_> {
     }
 
     /// All top files as one. A target that comes again in a later file replaces the earlier one.
-    fn merged_tops(&mut self) -> Map {
+    pub(crate) fn merged_tops(&mut self) -> Map {
         let mut merged = Map::new();
         for environment in self.top_environments() {
             for top in self.tops_of(&environment) {

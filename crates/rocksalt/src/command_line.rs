@@ -63,6 +63,22 @@ pub fn run<O: Parser>(words: Vec<String>, common: fn(&O) -> &Common, command: im
     })
 }
 
+/// The same for a command that has `--args-stdin`.
+pub fn run_with_stdin<O: Parser>(
+    words: Vec<String>,
+    common: fn(&O) -> &Common,
+    reads_stdin: fn(&O) -> bool,
+    command: fn(&O) -> Result<u8>,
+) -> u8 {
+    run(words.clone(), common, |options| {
+        if !reads_stdin(&options) {
+            return command(&options);
+        }
+        let words = words.into_iter().chain(std::io::stdin().lines().map_while(Result::ok)).collect();
+        Ok(run(words, common, |options| command(&options)))
+    })
+}
+
 /// Complains of words that parse, but make no sense together.
 pub fn misuse<O: Parser>(complaint: &str) -> u8 {
     console::err(O::command().error(clap::error::ErrorKind::ArgumentConflict, complaint).to_string().trim_end());

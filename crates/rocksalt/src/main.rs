@@ -1,8 +1,10 @@
 //! The one program. It acts as the command whose name it is called by, or that its first word names.
 
 mod call;
+mod cmd;
 mod command_line;
 mod console;
+mod cp;
 mod daemon;
 mod key;
 mod link;
@@ -10,6 +12,8 @@ mod logging;
 mod master;
 mod minion;
 mod output;
+mod publishing;
+mod run;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -30,6 +34,9 @@ struct Command {
 }
 
 const COMMANDS: &[Command] = &[
+    Command { salt_name: "salt", word: "cmd", about: "Run a function on minions", run: cmd::main },
+    Command { salt_name: "salt-run", word: "run", about: "Run a function on the master", run: run::main },
+    Command { salt_name: "salt-cp", word: "cp", about: "Copy files to minions", run: cp::main },
     Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main },
     Command { salt_name: "salt-master", word: "master", about: "Serve a fleet of minions", run: master::main },
     Command { salt_name: "salt-minion", word: "minion", about: "Run a master's jobs", run: minion::main },

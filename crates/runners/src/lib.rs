@@ -1,6 +1,42 @@
 //! Functions that run on the master.
 
-use rocksalt_core::Module;
+mod cache;
+mod fileserver;
+mod jobs;
+mod manage;
+mod mine;
+mod saltutil;
+mod state;
+mod test;
+
+use rocksalt_client::{Answer, Client, Request, Target};
+use rocksalt_core::{Arguments, Dispatch, Module, Result, Value};
+use rocksalt_fleet::Roster;
 
 /// Each module's functions are runners.
-pub static RUNNERS: &[&Module] = &[];
+pub static RUNNERS: &[&Module] = &[
+    &cache::MODULE,
+    &fileserver::MODULE,
+    &jobs::MODULE,
+    &manage::MODULE,
+    &mine::MODULE,
+    &saltutil::MODULE,
+    &state::MODULE,
+    &test::MODULE,
+];
+
+fn roster(cx: &dyn Dispatch) -> Result<Roster<'_>> {
+    Ok(Roster { config: cx.opts(), store: cx.store()? })
+}
+
+fn request(cx: &dyn Dispatch, tgt: Value, tgt_type: &str, function: &str, arguments: Arguments) -> Result<Request> {
+    Ok(Request::new(cx.opts(), Target::new(cx.opts(), tgt, tgt_type)?, function, arguments))
+}
+
+fn run(cx: &dyn Dispatch, request: &Request) -> Result<Vec<Answer>> {
+    Client::connect(cx.opts(), cx.store()?)?.run(request)
+}
+
+fn ask_everyone(cx: &dyn Dispatch, function: &str) -> Result<Vec<Answer>> {
+    run(cx, &request(cx, "*".into(), "glob", function, Arguments::default())?)
+}

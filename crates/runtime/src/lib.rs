@@ -3,6 +3,7 @@
 mod extensions;
 mod identity;
 mod modules;
+mod pillar_runner;
 mod refresh;
 mod registry;
 mod reporter;
@@ -11,5 +12,6 @@ mod session;
 pub use identity::minion_id;
 pub use modules::RunningJob;
 pub use refresh::Refresh;
+pub use registry::runners;
 pub use reporter::{Reporter, details};
 pub use session::{Session, Surroundings};

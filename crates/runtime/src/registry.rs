@@ -80,11 +80,16 @@ pub fn find<E: Entry>(cx: &dyn Dispatch, name: &str) -> Result<&'static E> {
     })
 }
 
-pub fn find_runner(name: &str) -> Result<&'static Function> {
+/// Every runner, with its full name.
+pub fn runners() -> Vec<(String, &'static Function)> {
     let named = |module: &&'static Module| {
         module.functions.iter().map(|runner| (format!("{}.{}", module.name, runner.name), runner)).collect::<Vec<_>>()
     };
-    let all: Vec<_> = rocksalt_runners::RUNNERS.iter().flat_map(named).collect();
+    rocksalt_runners::RUNNERS.iter().chain(&[&crate::pillar_runner::MODULE]).flat_map(named).collect()
+}
+
+pub fn find_runner(name: &str) -> Result<&'static Function> {
+    let all = runners();
     all.iter().find(|(known, _)| known == name).map(|(_, runner)| *runner).ok_or_else(|| {
         let error =
             Error::new(ErrorKind::Unavailable, Diagnostic::error("unavailable", format!("'{name}' is not available.")));

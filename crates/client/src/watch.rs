@@ -1,0 +1,133 @@
+//! Waiting for returns: for as long as a minion says that it is at work, and through a restart of the master.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use rocksalt_core::{Jid, Map, Value, args};
+use rocksalt_wire::events::Event;
+
+use crate::{Answer, Client, Heard, Published, Request, Target};
+
+/// How long the master may be away before its jobs are given up.
+const MAX_OUTAGE: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub struct Waiting {
+    jobs: Vec<Job>,
+    ready: VecDeque<Answer>,
+    /// While the master is away: when to give up.
+    outage_ends: Option<Instant>,
+}
+
+struct Job {
+    jid: String,
+    pending: BTreeSet<String>,
+    missing: Vec<String>,
+    answered: BTreeSet<String>,
+    timeout: Duration,
+    gather_timeout: Duration,
+    deadline: Instant,
+    /// The id of the latest `saltutil.find_job`.
+    probe: Option<String>,
+    /// Whether to ask again at the deadline, and not give up.
+    may_be_running: bool,
+}
+
+impl Waiting {
+    pub fn add(&mut self, published: &Published, request: &Request) {
+        self.jobs.push(Job {
+            jid: published.jid.clone(),
+            pending: published.minions.iter().cloned().collect(),
+            missing: published.missing.clone(),
+            answered: BTreeSet::new(),
+            timeout: request.timeout,
+            gather_timeout: request.gather_timeout,
+            deadline: Instant::now() + request.timeout,
+            probe: None,
+            may_be_running: true,
+        });
+    }
+
+    fn hear(&mut self, Event { tag, data }: Event) {
+        let Some((jid, minion)) = tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once("/ret/")) else {
+            return;
+        };
+        for job in &mut self.jobs {
+            if job.jid == jid {
+                self.ready.extend(job.accept(minion, data.clone()));
+            } else if job.probe.as_deref() == Some(jid) && job.pending.contains(minion) {
+                job.may_be_running |= data.get("return").and_then(Value::as_map).is_some_and(|found| !found.is_empty());
+            }
+        }
+    }
+
+    /// Ends the jobs that are `over`. Whoever has not answered one by now is silent.
+    fn close(&mut self, over: impl Fn(&Job) -> bool) {
+        for Job { jid, pending, missing, .. } in self.jobs.extract_if(.., |job| over(job)) {
+            let silent = pending.into_iter().chain(missing);
+            self.ready.extend(silent.map(|minion| Answer { jid: jid.clone(), minion, load: None }));
+        }
+    }
+}
+
+impl Job {
+    /// A minion that the master did not expect may answer too, but none twice.
+    fn accept(&mut self, minion: &str, load: Map) -> Option<Answer> {
+        (load.contains_key("return") && self.answered.insert(minion.to_owned())).then(|| {
+            self.pending.remove(minion);
+            Answer { jid: self.jid.clone(), minion: minion.to_owned(), load: Some(load) }
+        })
+    }
+}
+
+impl Client<'_> {
+    /// The next answer to any job that was started. `None` at `until`, or without one, when all jobs are over.
+    pub fn next_answer(&mut self, until: Option<Instant>) -> Option<Answer> {
+        loop {
+            self.waiting.close(|job| job.pending.is_empty());
+            if let Some(answer) = self.waiting.ready.pop_front() {
+                return Some(answer);
+            }
+            let due = self.waiting.jobs.iter().map(|job| self.waiting.outage_ends.unwrap_or(job.deadline)).min();
+            let wake = due.into_iter().chain(until).min()?;
+            match self.bus.listen(wake) {
+                Heard::Event(event) => self.waiting.hear(event),
+                Heard::Lost => self.note_outage(),
+                Heard::Back => self.catch_up(),
+                Heard::Nothing if Some(wake) == until => return None,
+                Heard::Nothing if self.waiting.outage_ends.is_some() => self.waiting.close(|_| true),
+                Heard::Nothing => self.pass_deadlines(wake),
+            }
+        }
+    }
+
+    fn note_outage(&mut self) {
+        log::warn!("The master has gone. Waiting up to {} seconds for it to come back", MAX_OUTAGE.as_secs());
+        self.waiting.outage_ends = Some(Instant::now() + MAX_OUTAGE);
+    }
+
+    /// Takes from the store what arrived unheard, and gives the minions time to connect again.
+    fn catch_up(&mut self) {
+        self.waiting.outage_ends = None;
+        for job in &mut self.waiting.jobs {
+            (job.deadline, job.may_be_running) = (Instant::now() + job.timeout, true);
+            // A user of `publisher_acl` can't read the store.
+            let stored = Jid::new(&job.jid).and_then(|jid| self.store.returns(&jid));
+            for stored in stored.inspect_err(|error| log::info!("The store can't be read: {error}")).unwrap_or_default()
+            {
+                self.waiting.ready.extend(job.accept(&stored.minion, stored.load));
+            }
+        }
+    }
+
+    fn pass_deadlines(&mut self, now: Instant) {
+        self.waiting.close(|job| job.deadline <= now && !job.may_be_running);
+        for job in self.waiting.jobs.iter_mut().filter(|job| job.deadline <= now) {
+            let probe = Request::new(self.config, Target::list(&job.pending), "saltutil.find_job", args![&job.jid]);
+            let published = Request { timeout: job.gather_timeout, ..probe }.publish(self.config);
+            let published = published.inspect_err(|error| log::warn!("Could not ask after the job: {error}"));
+            job.probe = published.ok().flatten().map(|probe| probe.jid);
+            (job.deadline, job.may_be_running) = (Instant::now() + job.gather_timeout, false);
+        }
+    }
+}

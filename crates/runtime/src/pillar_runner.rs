@@ -1,0 +1,82 @@
+//! The `pillar` runner. It is apart from the others because it starts a session as another minion.
+
+use std::sync::{Arc, mpsc};
+
+use rocksalt_core::store::Bank;
+use rocksalt_core::{
+    Dispatch, Error, ErrorKind, Files, Map, MinionId, Module, PillarRequest, Result, Value, function, map,
+};
+use rocksalt_fileserver::Roots;
+use rocksalt_store::SqliteStore;
+
+use crate::{Reporter, Session, Surroundings};
+
+pub static MODULE: Module = Module { functions: &[SHOW_PILLAR, SHOW_TOP], ..Module::named("pillar") };
+
+/// A setting that counts the runner's calls within each other, since a pillar file can call it.
+const DEPTH: &str = "__pillar_runner_depth";
+const MAX_DEPTH: i64 = 3;
+
+/// Compiles a minion's pillar from its cached grains. Other keywords are grains to put over those.
+#[function]
+fn show_pillar(
+    cx: &dyn Dispatch,
+    #[arg(default = "*")] minion: String,
+    #[arg(keyword, default = "base")] saltenv: String,
+    #[arg(keyword)] pillarenv: Option<String>,
+    #[arg(kwargs)] grains: Map,
+) -> Result<Value> {
+    let request = PillarRequest { saltenv: Some(saltenv.clone()), pillarenv, overrides: Map::new() };
+    let compiled = as_minion(cx, &minion, &saltenv, &grains, None, |session| session.first_pillar(request));
+    or_faults(cx, compiled, |faults| map! { "_errors" => faults }.into())
+}
+
+/// Renders the pillar's top files, as for a minion.
+#[function]
+fn show_top(cx: &dyn Dispatch, minion: Option<String>, #[arg(default = "base")] saltenv: String) -> Result<Value> {
+    let (minion, files) = (minion.as_deref().unwrap_or("*"), Arc::new(Roots::of_pillar(cx.opts())));
+    let top = as_minion(cx, minion, &saltenv, &Map::new(), Some(files), |session| rocksalt_pillar::top(session));
+    or_faults(cx, top, Value::clone)
+}
+
+fn or_faults(cx: &dyn Dispatch, result: Result<Map>, shape: fn(&Value) -> Value) -> Result<Value> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::Pillar => {
+            cx.set_retcode(1);
+            Ok(shape(error.info()))
+        }
+        other => other.map(Value::from),
+    }
+}
+
+fn as_minion(
+    cx: &dyn Dispatch,
+    minion: &str,
+    saltenv: &str,
+    more_grains: &Map,
+    files: Option<Arc<dyn Files>>,
+    work: impl FnOnce(&Session) -> Result<Map>,
+) -> Result<Map> {
+    let depth = cx.opts().get(DEPTH).and_then(Value::as_int).unwrap_or(0);
+    if depth >= MAX_DEPTH {
+        return Err(Error::exception("RecursionError", "a pillar file calls the pillar runner, without end"));
+    }
+    let mut grains = cx.store()?.data(Bank::Grains, &MinionId::new(minion)?)?.unwrap_or_default();
+    grains.update(more_grains);
+    let mut opts = cx.opts().clone();
+    opts.update(&map! {
+        "id" => minion, "minion_id" => minion, "file_client" => "local", "saltenv" => saltenv, DEPTH => depth + 1,
+    });
+    let (sender, reports) = mpsc::channel();
+    let reporter = Reporter::new(move |diagnostic| drop(sender.send(diagnostic.clone())));
+    let surroundings = Surroundings {
+        files,
+        grains: Some(grains),
+        pillar: Some(Ok(Map::new())),
+        store: Some(Arc::new(SqliteStore::new(&opts))),
+        ..Surroundings::new(reporter.into())
+    };
+    let result = work(&Session::start(opts, surroundings)?);
+    reports.try_iter().for_each(|diagnostic| cx.report(diagnostic));
+    result
+}
