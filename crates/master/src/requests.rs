@@ -15,6 +15,8 @@ use crate::{Master, jobs, lock, sign_in};
 
 /// A stranger's message is decoded before anything is known of its sender.
 const MAX_ENVELOPE_VALUES: usize = 200_000;
+/// For a sign-in or a ping. Anyone may send them, and have them wait in a lane or their echo go unread.
+const MAX_STRANGERS_BYTES: usize = 64 << 10;
 const OLDEST_VERSION: u64 = 2;
 /// Mostly these wait for the programs that templates run, so there are more than cores.
 const PILLARS_AT_ONCE: usize = 16;
@@ -94,6 +96,7 @@ impl Requests {
         let Ok(Value::Map(envelope)) = payload::unpack_within(&message, Dialect::Wire, MAX_ENVELOPE_VALUES) else {
             return Ok(bad_load());
         };
+        let is_small = message.len() <= MAX_STRANGERS_BYTES;
         drop(message);
         let version = envelope.get("version").and_then(u64::from_value).unwrap_or(0);
         let clear =
@@ -103,6 +106,7 @@ impl Requests {
             return if is_sealed { self.answer_sealed(envelope, version).await } else { Ok(bad_load()) };
         };
         let reply = match load.str("cmd") {
+            Some("_auth" | "ping") if !is_small => return Ok(bad_load()),
             Some("_auth") if !self.allows(version, &load) => return Ok(bad_load()),
             Some("_auth") => self.run(&self.sign_ins, move |master| sign_in::sign_in(master, &load)).await?,
             Some("publish") => self.run(&self.operators, move |master| jobs::publish(master, &load)).await?,

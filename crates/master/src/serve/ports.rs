@@ -17,6 +17,8 @@ use crate::requests::Requests;
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 /// A subscriber sends nothing but its subscriptions.
 const MAX_SUBSCRIPTION_BYTES: usize = 1024;
+/// ZeroMQ's limit. The frames before a request's body go back with its reply, which the peer may never read.
+const MAX_ROUTE_BYTES: usize = 255;
 const BACKLOG: u32 = 16_384;
 
 /// Bound, and not yet listening.
@@ -96,6 +98,9 @@ async fn answer(stream: TcpStream, limit: usize, requests: Arc<Requests>) -> io:
     loop {
         let Event::Message(mut frames) = link.next_event().await? else { continue };
         let body = frames.pop().unwrap_or_default();
+        if frames.iter().any(|route| route.len() > MAX_ROUTE_BYTES) {
+            return Err(io::Error::other("a request has an oversized routing frame"));
+        }
         let reply = tokio::select! {
             // Boxed, so that an idle connection does not carry room for a request.
             reply = Box::pin(requests.answer(body)) => reply,
