@@ -109,6 +109,7 @@ fn welcome(master: &Master, id: &MinionId, key: &PublicKey, load: &Map, algorith
         "session" => wrap(session.key.text().as_bytes(), hash)?,
         "sig" => Value::bytes(vouch_for(master, &fleet_key)?),
         "rocksalt" => version::ROCKSALT,
+        "rocksalt_signs_jobs" => master.config.flag("sign_pub_messages"),
     };
     reply.extend(
         identity::public_key_signature(&master.config, &master.key, algorithms.signing)?

@@ -25,6 +25,8 @@ pub struct Credentials {
     pub token: Vec<u8>,
     /// The master is ours, and so offers missed jobs.
     pub offers_jobs: bool,
+    /// Whether the master signs its jobs. Salt's does not say.
+    pub signs_jobs: Option<bool>,
 }
 
 impl Credentials {
@@ -46,6 +48,7 @@ impl Credentials {
             session_key: key("session_key")?,
             token: bytes_of(map.get("token")?)?.to_vec(),
             offers_jobs: false,
+            signs_jobs: None,
         })
     }
 }
@@ -166,6 +169,7 @@ pub fn sign_in(
         session_key: SymmetricKey::from_text(&unwrap("session")?)?,
         token: identity.key.sign_x931(b"salt")?,
         offers_jobs: reply.contains_key("rocksalt"),
+        signs_jobs: reply.get("rocksalt_signs_jobs").map(Value::is_truthy),
     })
 }
 

@@ -28,7 +28,7 @@ pub struct Subscriber<'a> {
     pub config: &'a Config,
     pub link: &'a Link,
     pub tell: &'a dyn Fn(News),
-    /// A master that has signed a job signs them all, so an unsigned one is then forged.
+    /// A master that says so, or has signed a job, signs them all, so an unsigned one is then forged.
     pub expects_signatures: bool,
     /// The fleet's key, and the highest serial seen under it.
     pub serial: (String, i64),
@@ -67,6 +67,9 @@ impl Subscriber<'_> {
         let lost = |error: std::io::Error| link::unreachable(&address, &error);
         let mut socket = Socket::connect(address, Role::Sub, MAX_MESSAGE_BYTES, QUIET).map_err(lost)?;
         socket.subscribe(b"").map_err(lost)?;
+        if let Some(signs) = credentials.signs_jobs {
+            self.expects_signatures = signs || self.config.flag("sign_pub_messages");
+        }
         log::info!("Listening to the master at {address}");
         (self.tell)(News::Connected);
         loop {
