@@ -55,6 +55,8 @@ pub fn start_and_wait(config: &Config, jid: &Jid, snapshot: &Snapshot, link: &Li
         .arg0("salt-minion")
         .arg(JOB_OPTION)
         .process_group(0)
+        // Or the job's programs would take themselves for the service, and speak to systemd in its name.
+        .env_remove("NOTIFY_SOCKET")
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .spawn()?;
