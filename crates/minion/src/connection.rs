@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rocksalt_core::config::STACK_BYTES;
 use rocksalt_core::target::{self, Kind, ThisMinion};
 use rocksalt_core::{Config, Dispatch, Error, Jid, Map, MasterLink, PillarRequest, Result, Value, args, map};
 use rocksalt_runtime::{Refresh, Reporter, Session, Surroundings};
@@ -12,7 +13,7 @@ use rocksalt_runtime::{Refresh, Reporter, Session, Surroundings};
 use crate::job::{self, Snapshot};
 use crate::spool::Spool;
 use crate::subscriber::{News, Subscriber};
-use crate::{Link, attach, lock, masters, seconds, spawn};
+use crate::{Link, attach, lock, masters, seconds};
 
 /// Jobs that wait to be started. Beyond this the job port is not read, and the master decides what to do.
 const MAX_WAITING: usize = 1000;
@@ -54,22 +55,17 @@ pub fn serve(config: Config, reporter: Arc<Reporter>, rejected: impl Fn(Error) +
     }
     let (spool, (refreshing, running)) = (Spool::open(&config)?, Default::default());
     let minion = Arc::new(Minion { config, reporter, spool, grains: grains.into(), connections, refreshing, running });
-    let on_thread = |work: Box<dyn FnOnce(&Arc<Minion>) + Send>| {
-        let minion = Arc::clone(&minion);
-        spawn(move || work(&minion));
-    };
     for jid in minion.spool.open_jobs() {
-        on_thread(Box::new(move |minion| {
-            minion.see_through(&jid, "the machine or the minion was restarted while it ran")
-        }));
+        minion
+            .on_thread(move |minion| minion.see_through(&jid, "the machine or the minion was restarted while it ran"));
     }
     for (index, outbox) in outboxes.into_iter().enumerate() {
         let ((tell, news), rejected) = (mpsc::sync_channel(MAX_WAITING), rejected.clone());
-        on_thread(Box::new(move |minion| rejected(minion.subscribe(index, &tell))));
-        on_thread(Box::new(move |minion| news.iter().for_each(|news| minion.on_news(index, news))));
-        on_thread(Box::new(move |minion| minion.deliver(index, &outbox)));
+        minion.on_thread(move |minion| rejected(minion.subscribe(index, &tell)));
+        minion.on_thread(move |minion| news.iter().for_each(|news| minion.on_news(index, news)));
+        minion.on_thread(move |minion| minion.deliver(index, &outbox));
     }
-    on_thread(Box::new(|minion| minion.keep_house()));
+    minion.on_thread(|minion| minion.keep_house());
     Ok(())
 }
 
@@ -83,6 +79,14 @@ fn read_grains(config: &Config, reporter: &Arc<Reporter>) -> Result<(Map, Option
 }
 
 impl Minion {
+    /// The thread may render or decode, and so has a large stack.
+    fn on_thread(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
+        let minion = Arc::clone(self);
+        if let Err(error) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&minion)) {
+            log::error!("Could not start a thread: {error}");
+        }
+    }
+
     fn subscribe(&self, index: usize, tell: &SyncSender<News>) -> Error {
         let (config, link, tell) = (&self.config, &*self.connections[index].link, &|news| drop(tell.send(news)));
         Subscriber {
@@ -120,8 +124,7 @@ impl Minion {
         if is_first {
             self.fetch_pillar(index);
         }
-        let minion = Arc::clone(self);
-        spawn(move || minion.announce(index, !is_first).unwrap_or_else(|error| log::error!("{error}")));
+        self.on_thread(move |minion| minion.announce(index, !is_first).unwrap_or_else(|error| log::error!("{error}")));
         if link.credentials().is_some_and(|credentials| credentials.offers_jobs) {
             let offers = link.request("_rocksalt_offers", Map::new())?;
             for load in offers.get("jobs").map(Value::one_or_many).unwrap_or_default().iter().filter_map(Value::as_map)
@@ -210,8 +213,7 @@ impl Minion {
             }
         }
         log::info!("Running {} with jid {jid}", load.get("fun").unwrap_or(&Value::None));
-        let minion = Arc::clone(self);
-        spawn(move || minion.run(index, &jid, &load));
+        self.on_thread(move |minion| minion.run(index, &jid, &load));
         Ok(())
     }
 

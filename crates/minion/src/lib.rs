@@ -29,10 +29,3 @@ fn seconds(config: &Config, setting: &str) -> std::time::Duration {
     let given = config.get(setting).and_then(f64::from_value).filter(|seconds| seconds.is_finite()).unwrap_or(0.0);
     std::time::Duration::from_secs_f64(given.clamp(0.1, 1e9))
 }
-
-/// Starts a thread that may render or decode.
-fn spawn(work: impl FnOnce() + Send + 'static) {
-    if let Err(error) = std::thread::Builder::new().stack_size(rocksalt_core::config::STACK_BYTES).spawn(work) {
-        log::error!("Could not start a thread: {error}");
-    }
-}

@@ -1,15 +1,13 @@
 //! The `log` module: lines for the minion's log.
 
-use log::Level;
+use rocksalt_core::logging::Level;
 use rocksalt_core::{Module, Value, function};
 
-pub static MODULE: Module = Module {
-    functions: &[DEBUG, INFO, WARNING, ERROR, ERROR.alias("critical"), ERROR.alias("exception")],
-    ..Module::named("log")
-};
+pub static MODULE: Module =
+    Module { functions: &[DEBUG, INFO, WARNING, ERROR, CRITICAL, ERROR.alias("exception")], ..Module::named("log") };
 
 fn write(level: Level, message: &Value) -> bool {
-    log::log!(level, "{message}");
+    level.log(message);
     true
 }
 
@@ -28,11 +26,17 @@ fn info(message: Value) -> bool {
 /// Logs a message at the level `warning`.
 #[function]
 fn warning(message: Value) -> bool {
-    write(Level::Warn, &message)
+    write(Level::Warning, &message)
 }
 
 /// Logs a message at the level `error`.
 #[function]
 fn error(message: Value) -> bool {
     write(Level::Error, &message)
+}
+
+/// Logs a message at the level `critical`.
+#[function]
+fn critical(message: Value) -> bool {
+    write(Level::Critical, &message)
 }

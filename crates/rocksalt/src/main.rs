@@ -21,6 +21,10 @@ use std::process::ExitCode;
 use rocksalt_core::config::STACK_BYTES;
 use rocksalt_core::version;
 
+/// A render makes and frees many small values, on which the system's allocator spends a fifth of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit statuses of `sysexits.h` that Salt uses.
 const USAGE_ERROR: u8 = 64;
 const INTERNAL_ERROR: u8 = 70;

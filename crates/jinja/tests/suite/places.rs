@@ -1,4 +1,5 @@
 //! Source maps, and the places of errors.
+#![allow(clippy::unwrap_used)]
 
 use rocksalt_diagnostic::{Diagnostic, Source};
 use rocksalt_jinja::{Syntax, Template};

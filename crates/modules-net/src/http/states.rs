@@ -75,11 +75,11 @@ impl Query {
     fn find_status(&self, status: &str) -> Result<Option<Finding>> {
         let Some(wanted) = &self.status else { return Ok(None) };
         Ok(Some(match self.status_type.as_str() {
-            "string" => finding(format!("Status {wanted}"), wanted.to_string() == status),
+            "string" => finding(format!("Status {wanted}"), wanted.to_string().as_str() == status),
             "pcre" => {
                 finding(format!("Status pattern \"{wanted}\""), Regex::new(&wanted.to_string())?.is_match(status)?)
             }
-            "list" if wanted.one_or_many().iter().any(|one| one.to_string() == status) => {
+            "list" if wanted.one_or_many().iter().any(|one| one.to_string().as_str() == status) => {
                 finding(format!("Status {status}"), true)
             }
             "list" => (false, format!("Statuses {wanted} were not found.")),

@@ -32,17 +32,16 @@ fn send(
     #[arg(default)] with_env_opts: bool,
     #[arg(kwargs)] kwargs: Map,
 ) -> Result<bool> {
-    let environment = || {
-        Ok(std::env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect())
-    };
-    let sources: [(&str, Value, &dyn Fn() -> Result<Map>); 3] = [
-        ("environ", with_env, &environment),
-        ("grains", with_grains, &|| Ok(cx.grains())),
-        ("pillar", with_pillar, &|| cx.pillar()),
-    ];
     let mut all = Map::new();
-    for (name, wanted, read) in sources.into_iter().filter(|(_, wanted, _)| wanted.is_truthy()) {
-        let mut part = read()?;
+    for (name, wanted) in [("environ", with_env), ("grains", with_grains), ("pillar", with_pillar)] {
+        let mut part = match name {
+            _ if !wanted.is_truthy() => continue,
+            "grains" => cx.grains(),
+            "pillar" => cx.pillar()?,
+            _ => std::env::vars_os()
+                .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
+                .collect(),
+        };
         part.retain(|key, _| wanted.as_list().is_none_or(|keys| keys.contains(key)));
         all.insert(name, part);
     }
