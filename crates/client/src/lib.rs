@@ -16,7 +16,7 @@ pub use target::Target;
 /// Salt's `LocalClient`. It can wait for several jobs at once.
 pub struct Client<'a> {
     config: &'a Config,
-    /// Read only for what was missed while the master was away.
+    /// Read only for returns that the bus did not bring.
     store: &'a dyn Store,
     bus: Bus,
     waiting: watch::Waiting,

@@ -10,6 +10,8 @@ use rocksalt_wire::zmtp::{Role, Socket};
 
 use crate::Target;
 
+/// Salt's master asks for it even in a clear request.
+const AUTH_VERSION: i64 = 3;
 const MAX_REPLY_BYTES: usize = 64 << 20;
 /// Longer than anyone waits, and short enough to add to a clock.
 const MAX_SECONDS: f64 = 1e9;
@@ -112,7 +114,8 @@ fn exchange(config: &Config, load: Map) -> Result<Value> {
     let timeout = seconds(config.get("publish_timeout")).unwrap_or(Duration::from_secs(30));
     let connected = Socket::connect(address, Role::Req, MAX_REPLY_BYTES, timeout);
     let mut socket = connected.on(address.to_string()).map_err(unreachable)?;
-    let reply = socket.request(&payload::pack(&map! { "enc" => "clear", "load" => load }.into()), timeout);
+    let reply = socket
+        .request(&payload::pack(&map! { "enc" => "clear", "version" => AUTH_VERSION, "load" => load }.into()), timeout);
     payload::unpack(&reply.map_err(|error| {
         Error::exception("SaltClientError", "Salt request timed out. The master is not responding.")
             .cause(format!("{address}: {error}"))

@@ -111,6 +111,12 @@ impl Client<'_> {
         self.waiting.outage_ends = None;
         for job in &mut self.waiting.jobs {
             (job.deadline, job.may_be_running) = (Instant::now() + job.timeout, true);
+        }
+        self.read_store();
+    }
+
+    fn read_store(&mut self) {
+        for job in &mut self.waiting.jobs {
             // A user of `publisher_acl` can't read the store.
             let stored = Jid::new(&job.jid).and_then(|jid| self.store.returns(&jid));
             for stored in stored.inspect_err(|error| log::info!("The store can't be read: {error}")).unwrap_or_default()
@@ -121,7 +127,9 @@ impl Client<'_> {
     }
 
     fn pass_deadlines(&mut self, now: Instant) {
-        self.waiting.close(|job| job.deadline <= now && !job.may_be_running);
+        // A busy master may have taken a return before it took this listener.
+        self.read_store();
+        self.waiting.close(|job| job.pending.is_empty() || (job.deadline <= now && !job.may_be_running));
         for job in self.waiting.jobs.iter_mut().filter(|job| job.deadline <= now) {
             let probe = Request::new(self.config, Target::list(&job.pending), "saltutil.find_job", args![&job.jid]);
             let published = Request { timeout: job.gather_timeout, ..probe }.publish(self.config);
