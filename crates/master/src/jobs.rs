@@ -179,7 +179,8 @@ fn start(
     load.insert("jid", &jid);
     // Our own commands always say for how long a job is offered.
     if seconds.is_none() {
-        salt_jobs::record(&master.config, &jid, &load).unwrap_or_else(|error| log::error!("{error}"));
+        salt_jobs::record(&master.config, &jid, &load, &selection.minions)
+            .unwrap_or_else(|error| log::error!("{error}"));
     }
     let seconds = seconds.or(load.get("to").and_then(f64::from_value)).unwrap_or(master.number("timeout") as f64);
     let span = SignedDuration::try_from_secs_f64(seconds).ok();

@@ -3,13 +3,13 @@
 use std::fs;
 use std::time::Duration;
 
-use rocksalt_core::{Config, Jid, Map, Result, Value};
+use rocksalt_core::{Config, Jid, Map, MinionId, Result, Value};
 use rocksalt_host::files::{self, Access};
 use rocksalt_pycompat::hashlib;
 use rocksalt_wire::payload;
 
 /// The entry can be read by every user of `publisher_acl`, so it leaves out the arguments.
-pub fn record(config: &Config, jid: &Jid, load: &Map) -> Result<()> {
+pub fn record(config: &Config, jid: &Jid, load: &Map, minions: &[MinionId]) -> Result<()> {
     let digest = hashlib::hexdigest(config.str("hash_type").unwrap_or("sha256"), jid.as_bytes())?;
     let folder = config.path("cachedir").join("jobs").join(&digest[..2]).join(&digest[2..]);
     let mut entry: Map =
@@ -17,6 +17,7 @@ pub fn record(config: &Config, jid: &Jid, load: &Map) -> Result<()> {
     entry.insert("arg", Vec::<Value>::new());
     files::create_dirs(&folder)?;
     files::write(&folder.join("jid"), jid.as_bytes(), Access::default())?;
+    files::write(&folder.join(".minions.p"), &payload::pack(&minions.iter().collect()), Access::default())?;
     files::write(&folder.join(".load.p"), &payload::pack(&entry.into()), Access::default())
 }
 
