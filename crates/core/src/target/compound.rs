@@ -2,56 +2,57 @@
 
 use std::iter::Peekable;
 
-use rocksalt_value::{Map, Value};
+use rocksalt_value::Map;
 
 use super::{Kind, Minion};
-use crate::Result;
+use crate::{Error, Result};
 
 /// Brackets and `not` within each other.
 const MAX_DEPTH: usize = 100;
 /// Nodegroups that name each other twice over would otherwise double without end.
-const MAX_EXPANSIONS: usize = 10_000;
+const MAX_WORDS: usize = 100_000;
 const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
-pub fn words(expression: &str) -> Vec<String> {
+fn words(expression: &str) -> Vec<String> {
     expression.split_whitespace().map(String::from).collect()
 }
 
-/// The words that the nodegroup `name` stands for.
-pub fn nodegroup(name: &str, groups: &Map) -> Vec<String> {
-    expand(name, groups, &mut Vec::new(), &mut 0)
+/// Puts in place of each `N@name` the words that the nodegroup stands for.
+pub fn without_nodegroups(expression: &str, groups: &Map) -> Result<Vec<String>> {
+    expand(words(expression), groups, &mut Vec::new())
 }
 
-fn expand(name: &str, groups: &Map, within: &mut Vec<String>, expansions: &mut usize) -> Vec<String> {
-    *expansions += 1;
-    let runaway = within.len() > MAX_DEPTH || *expansions > MAX_EXPANSIONS;
-    let own = match groups.get(name) {
-        _ if runaway || within.iter().any(|outer| outer == name) => Err("illegal nested"),
-        Some(Value::Str(expression)) => Ok(words(expression)),
-        Some(Value::List(items)) => Ok(items.iter().map(Value::to_string).collect()),
-        _ => Err("unknown"),
-    };
-    let own = own.unwrap_or_else(|fault| {
-        log::error!("Failed nodegroup expansion: {fault} nodegroup \"{name}\"");
-        Vec::new()
-    });
-    let is_name = |word: &String| !OPERATORS.contains(&&**word) && !word.contains('*') && word.get(1..2) != Some("@");
-    if !own.is_empty() && own.iter().all(is_name) {
-        let is_pattern = own.iter().any(|word| word.contains(['(', '[', '{', '\\', '?', '}', ']', ')']));
-        return vec![format!("{}@{}", if is_pattern { 'E' } else { 'L' }, own.join(","))];
-    }
-    let nests = !within.is_empty() || own.iter().any(|word| word.starts_with("N@"));
-    within.push(name.to_owned());
+fn expand(given: Vec<String>, groups: &Map, within: &mut Vec<String>) -> Result<Vec<String>> {
     let mut all = Vec::new();
-    for word in own {
+    for word in given {
         match word.strip_prefix("N@") {
-            Some(inner) => all.extend(expand(inner, groups, within, expansions)),
+            Some(name) => all.extend(nodegroup(name, groups, within)?),
             None => all.push(word),
         }
+        if all.len() > MAX_WORDS {
+            return Err(Error::invocation(format!("The target has over {MAX_WORDS} words")));
+        }
     }
-    within.pop();
+    Ok(all)
+}
+
+fn nodegroup(name: &str, groups: &Map, within: &mut Vec<String>) -> Result<Vec<String>> {
+    let own = groups.get(name).map(|own| words(&Kind::Compound.expression(own))).filter(|own| !own.is_empty());
+    let own = own.ok_or_else(|| Error::invocation(format!("Node group {name} unavailable")))?;
+    if within.len() > MAX_DEPTH || within.iter().any(|outer| outer == name) {
+        return Err(Error::invocation(format!("Node group {name} includes itself")));
+    }
+    let is_name = |word: &String| !OPERATORS.contains(&&**word) && !word.contains('*') && word.get(1..2) != Some("@");
+    if own.iter().all(is_name) {
+        let is_pattern = own.iter().any(|word| word.contains(['(', '[', '{', '\\', '?', '}', ']', ')']));
+        return Ok(vec![format!("{}@{}", if is_pattern { 'E' } else { 'L' }, own.join(","))]);
+    }
     // Salt brackets a group only when groups are nested, which changes how `and` binds around it.
-    if nests && !all.is_empty() { [vec!["(".into()], all, vec![")".into()]].concat() } else { all }
+    let nests = !within.is_empty() || own.iter().any(|word| word.starts_with("N@"));
+    within.push(name.to_owned());
+    let expanded = expand(own, groups, within)?;
+    within.pop();
+    Ok(if nests { [vec!["(".into()], expanded, vec![")".into()]].concat() } else { expanded })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,11 +65,9 @@ enum Token {
     Close,
 }
 
-pub fn matches(words: &[String], minion: &dyn Minion) -> Result<bool> {
-    let expanded = words.iter().flat_map(|word| match word.strip_prefix("N@") {
-        Some(name) => nodegroup(name, &minion.nodegroups()),
-        None => vec![word.clone()],
-    });
+pub fn matches(expression: &str, minion: &dyn Minion) -> Result<bool> {
+    let complain = |error| log::error!("Failed nodegroup expansion: {error}");
+    let Ok(expanded) = without_nodegroups(expression, &minion.nodegroups()).map_err(complain) else { return Ok(false) };
     let mut tokens = Vec::new();
     for word in expanded {
         let token = match word.as_str() {
@@ -93,7 +92,7 @@ pub fn matches(words: &[String], minion: &dyn Minion) -> Result<bool> {
     }
     let mut tokens = tokens.into_iter().peekable();
     Ok(any_of(&mut tokens, 0).filter(|_| tokens.peek().is_none()).unwrap_or_else(|| {
-        log::error!("Invalid compound target: {}", words.join(" "));
+        log::error!("Invalid compound target: {expression}");
         false
     }))
 }

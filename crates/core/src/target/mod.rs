@@ -11,6 +11,8 @@ use crate::{Dispatch, Error, Result, data};
 mod compound;
 mod subdict;
 
+pub use compound::without_nodegroups;
+
 /// What a target can ask about a minion.
 pub trait Minion {
     fn id(&self) -> &str;
@@ -117,10 +119,10 @@ pub fn matches(kind: Kind, expression: &str, delimiter: &str, minion: &dyn Minio
         Kind::PillarExact => within(minion.pillar()?, Compare::Exact),
         Kind::Ipcidr => has_address_in(expression, minion),
         Kind::Nodegroup if minion.nodegroups().contains_key(expression) => {
-            compound::matches(&compound::nodegroup(expression, &minion.nodegroups()), minion)?
+            compound::matches(&format!("N@{expression}"), minion)?
         }
         Kind::Nodegroup => false,
-        Kind::Compound => compound::matches(&compound::words(expression), minion)?,
+        Kind::Compound => compound::matches(expression, minion)?,
     })
 }
 

@@ -1,6 +1,6 @@
 //! Calling the function, and turning what comes of it into output and an exit status.
 
-use rocksalt_core::args::{split_keyword, typed};
+use rocksalt_core::args::typed;
 use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Function, Jid, Map, Result, Value, args, map};
 use rocksalt_runtime::{Session, details};
 
@@ -55,10 +55,7 @@ pub fn run(session: &Session, options: &Options) -> Result<u8> {
 }
 
 fn arguments(session: &Session, function: &Function, name: &str, words: &[String], jid: &str) -> Arguments {
-    let mut arguments = Arguments::from_words(words);
-    let unparsed = session.opts().get("no_parse").map(Value::one_or_many).unwrap_or_default();
-    let keywords = words.iter().filter_map(|word| split_keyword(word));
-    arguments.named.extend(keywords.filter(|(key, _)| unparsed.iter().any(|unparsed| unparsed == key)));
+    let mut arguments = crate::publishing::arguments(session.opts(), words);
     if function.signature.takes_any_keyword() {
         let job = map! { "__pub_fun" => name, "__pub_pid" => std::process::id(), "__pub_jid" => jid, "__pub_tgt" => "salt-call" };
         arguments.named.update(&job);

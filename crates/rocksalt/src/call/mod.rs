@@ -11,17 +11,7 @@ use rocksalt_runtime::{Session, Surroundings};
 use crate::command_line::{self, Side};
 
 pub fn main(words: Vec<String>) -> u8 {
-    command_line::run(
-        words.clone(),
-        |options: &Options| &options.common,
-        |options| {
-            if !options.args_stdin {
-                return run(&options);
-            }
-            let words = words.into_iter().chain(std::io::stdin().lines().map_while(Result::ok)).collect();
-            Ok(command_line::run(words, |options: &Options| &options.common, |options| run(&options)))
-        },
-    )
+    command_line::run_with_stdin(words, |options: &Options| &options.common, |options| options.args_stdin, run)
 }
 
 fn run(options: &Options) -> Result<u8> {
