@@ -4,7 +4,7 @@ mod job;
 mod options;
 
 use options::Options;
-use rocksalt_core::{Dispatch, Result};
+use rocksalt_core::{Dispatch, Error, Result};
 use rocksalt_minion::Link;
 use rocksalt_runtime::{Session, Surroundings};
 
@@ -26,6 +26,11 @@ fn run(options: &Options) -> Result<u8> {
     }
     let (config, reporter) = command_line::configure(Side::Minion, options.settings()?)?;
     command_line::become_user(&config)?;
+    if !matches!(config.str("file_client"), Some("local" | "remote")) {
+        return Err(
+            Error::invocation("The setting 'file_client' must be `local` or `remote`").at(config.span("file_client"))
+        );
+    }
     let is_local = config.str("file_client") == Some("local") && !config.flag("use_master_when_local");
     let surroundings = Surroundings::new(reporter);
     let session = match options.words.first() {
