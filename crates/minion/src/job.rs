@@ -83,14 +83,14 @@ pub fn failure(load: &Map, why: &str) -> Map {
 }
 
 /// The job's process. `prepare` sets up its log, and `show` logs a diagnostic.
-pub fn run_job(prepare: impl FnOnce(&Config) -> Result<()>, show: fn(&Diagnostic)) -> Result<()> {
+pub fn run_job(prepare: fn(&Config), show: fn(&Diagnostic)) -> Result<()> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input).on("standard input")?;
     let brief = payload::unpack_within(&input, Dialect::Typed, usize::MAX)?;
     let part = |name: &str| brief.get(name).and_then(Value::as_map).cloned().unwrap_or_default();
     let mut config = Config::from(part("opts"));
     config.limits = Limits::configured(&config)?;
-    prepare(&config)?;
+    prepare(&config);
     let (jid, spool) = (Jid::new(brief.get("jid").and_then(Value::as_str).unwrap_or_default())?, Spool::open(&config)?);
     let Some(_lock) = spool.lock_unanswered(&jid)? else { return Ok(()) };
     config.insert(Config::JOB_ID, &jid);

@@ -147,7 +147,7 @@ pub fn configure(side: Side, mut settings: Map) -> Result<(Config, Arc<Reporter>
     // Unlike the setting, the option is not below `root_dir`.
     config.extend(log_file.map(|file| ("log_file", file)));
     config.get_or_insert("user", current_user());
-    logging::configure(&config)?;
+    logging::configure(&config);
     let reporter = Arc::new(Reporter::new(logging::diagnostic));
     config.warnings.iter().for_each(|warning| reporter.report(warning));
     Ok((config, reporter))

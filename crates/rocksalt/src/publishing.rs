@@ -88,7 +88,7 @@ pub fn configure(mut settings: Map) -> Result<(Config, Arc<Reporter>)> {
     let (mut config, reporter) = command_line::configure(Side::Master, settings)?;
     if access(&config.path("log_file"), AccessFlags::W_OK) == Err(Errno::EACCES) {
         config.insert("log_level_logfile", "quiet");
-        logging::configure(&config)?;
+        logging::configure(&config);
     }
     Ok((config, reporter))
 }

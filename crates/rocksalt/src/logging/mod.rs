@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{OnceLock, RwLock};
 
 use rocksalt_core::logging::Level;
-use rocksalt_core::{Config, Diagnostic, Error, Result, Severity, Value, map};
+use rocksalt_core::{Config, Diagnostic, Severity, Value, map};
 
 use sink::Sink;
 
@@ -38,23 +38,26 @@ pub fn start() {
     }
 }
 
-pub fn configure(config: &Config) -> Result<()> {
+pub fn configure(config: &Config) {
     let first = |keys: &[&'static str]| keys.iter().find_map(|key| Some((*key, config.str(key)?)));
     let text = |keys: &[&'static str]| first(keys).map(|(_, text)| text.to_owned()).unwrap_or_default();
     let level = |keys: &[&'static str]| {
         let (key, name) = first(keys).unwrap_or(("", "warning"));
-        let unknown = || Error::invocation(format!("'{name}' is not a log level")).at(config.span(key));
-        Level::named(name).ok_or_else(|| unknown().hint(format!("the levels are {}", Level::NAMES.join(", "))))
+        Level::named(name).unwrap_or_else(|| {
+            let warning = Diagnostic::warning("config", format!("'{name}' is not a log level, so `error` is used"));
+            diagnostic(&warning.at(config.span(key)).hint(format!("the levels are {}", Level::NAMES.join(", "))));
+            Level::Error
+        })
     };
     // So that the log does not break YAML that is read from both streams.
     let prefix = if config.str("output") == Some("yaml") { "# " } else { "" };
     let console = Layout {
-        level: level(&["log_level"])?,
+        level: level(&["log_level"]),
         format: prefix.to_owned() + &text(&["log_fmt_console"]),
         date_format: text(&["log_datefmt_console", "log_datefmt"]),
     };
     let file = Layout {
-        level: level(&["log_level_logfile", "log_level"])?,
+        level: if config.flag("log_level_logfile") { level(&["log_level_logfile"]) } else { console.level },
         format: text(&["log_fmt_logfile", "log_fmt_console"]),
         date_format: text(&["log_datefmt_logfile", "log_datefmt"]),
     };
@@ -64,7 +67,6 @@ pub fn configure(config: &Config) -> Result<()> {
     if let Ok(mut current) = LOGGER.0.write() {
         *current = Some(settings);
     }
-    Ok(())
 }
 
 /// Opens the log file now, as a daemon must before it gives up root. Returns its path, if it is a file.
