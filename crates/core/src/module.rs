@@ -69,6 +69,12 @@ pub enum Plugin {
     Renderer,
     /// `NAME.returner(load)`.
     Returner,
+    /// `NAME.beacon(config)` and `NAME.validate(config)`.
+    Beacon,
+    /// `NAME.start(...)`, which runs for as long as its daemon does.
+    Engine,
+    /// `NAME.auth(username, password)`, and `groups` and `acl`.
+    Auth,
 }
 
 /// An execution function. `#[function]` declares one; see [`crate::args`].

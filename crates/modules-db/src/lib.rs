@@ -38,11 +38,6 @@ const fn pair<Present: State, Absent: State>() -> [StateFunction; 2] {
     [StateFunction::of::<Present>("present"), StateFunction::of::<Absent>("absent")]
 }
 
-/// In Salt an empty text is as good as none.
-fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
-}
-
 /// A setting from the config, the grains or the pillar, unless it is empty.
 fn setting(cx: &dyn Dispatch, name: &str) -> Result<Option<String>> {
     let value = cx.call("config.option", args![name])?;

@@ -1,9 +1,10 @@
 //! Keeping packages at their versions.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Module, Result, Value, function, map};
 
 use crate::family::Family;
-use crate::options::{OwnRoot, given};
+use crate::options::OwnRoot;
 use crate::package::{self, Package};
 use crate::provider::{self, Provider};
 

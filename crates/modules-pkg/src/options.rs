@@ -188,8 +188,3 @@ pub struct UpgradeOptions {
     #[arg(keyword, default)]
     pub _normalize: bool,
 }
-
-/// The text of an argument, unless it is missing or empty.
-pub fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
-}

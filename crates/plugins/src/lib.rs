@@ -25,6 +25,6 @@ pub fn table(kind: Plugin) -> &'static [&'static Module] {
         Plugin::Tops => TOPS,
         Plugin::Sdb => DRIVERS,
         Plugin::Renderer => RENDERERS,
-        Plugin::Returner | Plugin::Wheel => &[],
+        Plugin::Returner | Plugin::Wheel | Plugin::Beacon | Plugin::Engine | Plugin::Auth => &[],
     }
 }

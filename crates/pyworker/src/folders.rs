@@ -22,7 +22,7 @@ pub enum Kind {
 }
 
 /// Each kind with its folder, and the setting that lists more folders.
-const KINDS: [(Kind, &str, &str); 12] = [
+const KINDS: [(Kind, &str, &str); 15] = [
     (Kind::Modules, "modules", "module_dirs"),
     (Kind::States, "states", "states_dirs"),
     (Kind::Grains, "grains", "grains_dirs"),
@@ -35,6 +35,9 @@ const KINDS: [(Kind, &str, &str); 12] = [
     (Kind::Plugin(Plugin::Sdb), "sdb", "sdb_dirs"),
     (Kind::Plugin(Plugin::Renderer), "renderers", "render_dirs"),
     (Kind::Plugin(Plugin::Returner), "returners", "returner_dirs"),
+    (Kind::Plugin(Plugin::Beacon), "beacons", "beacons_dirs"),
+    (Kind::Plugin(Plugin::Engine), "engines", "engines_dirs"),
+    (Kind::Plugin(Plugin::Auth), "auth", "auth_dirs"),
 ];
 
 /// Whether no file of Salt's has the module's name. Then one of a tree's can take the name without replacing a file.

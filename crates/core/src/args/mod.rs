@@ -29,6 +29,11 @@ use rocksalt_value::{Map, Value};
 
 use crate::Result;
 
+/// The text of an argument. In Salt an empty one is as good as none.
+pub fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}
+
 /// What a caller passes.
 #[derive(Clone, Debug, Default)]
 pub struct Arguments {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Result, Value};
 use rocksalt_host::paths::expand_user;
 
-use crate::{given, setting};
+use crate::setting;
 
 /// Each has a default in a setting: `mysql.host` for `connection_host`, and so on.
 #[derive(Args, Clone)]

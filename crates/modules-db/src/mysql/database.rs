@@ -1,10 +1,10 @@
 //! Databases and their tables.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, List, Map, Result, Value, function};
 
 use super::client::{Client, identifier, literal, or_logged};
 use super::connection::Connection;
-use crate::given;
 
 #[derive(Args, Clone)]
 pub struct Encoding {

@@ -1,10 +1,10 @@
 //! The server's status, variables, replication and plug-ins.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Dispatch, Error, List, Map, Result, Value, function, map};
 
 use super::client::{Client, code, identifier, literal, or_logged};
 use super::connection::Connection;
-use crate::given;
 
 const SYNTAX_ERROR: u32 = 1064;
 const NO_BINARY_LOG: u32 = 1186;

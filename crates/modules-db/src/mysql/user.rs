@@ -1,5 +1,6 @@
 //! Accounts and their passwords.
 
+use rocksalt_core::args::given;
 use rocksalt_core::data::is_true;
 use rocksalt_core::{Args, Dispatch, Error, List, Result, Value, function};
 use rocksalt_pycompat::hashlib::Algorithm;
@@ -7,7 +8,6 @@ use rocksalt_pycompat::hashlib::Algorithm;
 use super::client::{Client, account, identifier, literal, or_logged};
 use super::connection::Connection;
 use super::server::{report, status_of_plugin};
-use crate::given;
 
 pub const NATIVE: &str = "mysql_native_password";
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Result, Value, function, map};
 use rocksalt_host::{Finished, Tool, accounts};
 
 use super::psql::{find_program, run_program, succeeded};
-use crate::given;
 
 /// Whether a folder is a data directory.
 #[function]

@@ -1,11 +1,11 @@
 //! Databases, and the schemas and languages in them.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, function};
 
 use super::extension::is_installed_extension;
 use super::psql::{Connection, DbArguments, Login, Server, succeeded};
 use super::sql::{clause, column, folded_identifier, identifier, literal};
-use crate::given;
 
 /// Every database, with its owner, encoding, locale, privileges and tablespace.
 #[function]

@@ -1,11 +1,11 @@
 //! Extensions.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Map, Result, Value, function};
 use rocksalt_pycompat::version::loose_cmp;
 
 use super::psql::Connection;
 use super::sql::{clause, column, identifier, literal, unquoted};
-use crate::given;
 
 fn by_name(rows: Vec<Map>, key: &str) -> Map {
     rows.into_iter().map(|row| (column(&row, key).to_owned(), row)).collect()

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, args, function, map};
 use rocksalt_host::which;
 
 use super::sql::{self, column, literal};
-use crate::{given, setting};
+use crate::setting;
 
 /// Who connects to what. Each has a default in a setting, such as `postgres.host` or `postgres.pass`.
 #[derive(Args, Clone)]

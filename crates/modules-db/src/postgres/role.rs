@@ -1,11 +1,11 @@
 //! Users and groups, which are both roles.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, FromValue, Map, Result, Value, function};
 
 use super::password::Encryption;
 use super::psql::{Connection, Login};
 use super::sql::{array_items, clause, column, identifier, literal};
-use crate::given;
 
 /// Each attribute that is on or off: its argument, its keyword in SQL, and its key in `user_list`.
 const SWITCHES: [(&str, &str, &str); 6] = [

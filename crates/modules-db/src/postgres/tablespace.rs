@@ -1,10 +1,10 @@
 //! Tablespaces.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Dispatch, Map, Result, function};
 
 use super::psql::{Connection, Login};
 use super::sql::{clause, folded_identifier, identifier, literal, unquoted};
-use crate::given;
 
 /// Every tablespace, with its owner, privileges, options and folder.
 #[function]

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, args, map};
 use rocksalt_host::{accounts, which};
-
-use crate::given;
 
 #[derive(Args, Clone, Default)]
 pub struct Control {

@@ -1,11 +1,11 @@
 //! Policies, and the upstreams of federation.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, function, map};
 use rocksalt_pycompat::base64::b64encode;
 use rocksalt_pycompat::json;
 
 use super::control::Control;
-use crate::given;
 
 const UPSTREAM: &str = "federation-upstream";
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use rocksalt_core::args::given;
 use rocksalt_core::url::redact;
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Result, Value, function, map};
 
@@ -10,7 +11,7 @@ use crate::call::Call;
 use crate::failure::{unless_errors, upgrade_failed};
 use crate::inventory::{HOLD, INSTALL, change, changes, version_of};
 use crate::offers;
-use crate::options::{InstallOptions, RepoOptions, UpgradeOptions, given};
+use crate::options::{InstallOptions, RepoOptions, UpgradeOptions};
 use crate::package::{self, Package};
 use crate::provider::{Order, Provider, Removal};
 use crate::requirement::Requirement;

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rocksalt_core::args::given;
 use rocksalt_core::url::redact;
 use rocksalt_core::{Args, Dispatch, Error, ErrorKind, IoContext, Map, Result, Value, args, function, map};
 use rocksalt_host::files::{self, Access};
@@ -12,7 +13,6 @@ use rocksalt_pycompat::{base64, path};
 
 use super::ppa::Ppa;
 use crate::call::Call;
-use crate::options::given;
 use crate::package;
 
 const KEYRINGS: &str = "/etc/apt/keyrings";

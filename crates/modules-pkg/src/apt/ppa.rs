@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Dispatch, Error, IoContext, Result, Value, map};
 use rocksalt_host::which;
 use rocksalt_pycompat::json;
@@ -10,7 +11,6 @@ use super::keys::proxy_url;
 use super::repos::Settings;
 use super::sources::{Line, PARTS};
 use crate::call::Call;
-use crate::options::given;
 use crate::package;
 
 pub struct Ppa {

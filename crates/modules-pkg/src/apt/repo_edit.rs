@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Diagnostic, Dispatch, Error, IoContext, Map, Result, function, map};
 use rocksalt_host::files;
 
@@ -9,7 +10,6 @@ use super::index::refresh_db;
 use super::repos::{Named, Settings};
 use super::sources::{Entry, Line, MAIN_LIST, PARTS, Source, SourceFile, Stanza, is_deb822};
 use crate::failure::redact;
-use crate::options::given;
 
 /// Adds the source with this line, or changes it to match. Returns it under its line.
 #[function(lenient)]

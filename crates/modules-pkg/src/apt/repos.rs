@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rocksalt_core::args::given;
 use rocksalt_core::data::is_true;
 use rocksalt_core::{Args, Dispatch, Error, FromValue, Map, Result, Value, function, map};
 
@@ -10,7 +11,6 @@ use super::keys::{self, KeySettings};
 use super::ppa::{self, Ppa};
 use super::sources::{Entry, Line, MAIN_LIST, Source, SourceFile, Stanza, is_deb822};
 use super::{Apt, repo_edit};
-use crate::options::given;
 use crate::provider::{RepoSurvey, Repositories};
 
 /// Trees give these for yum or zypper in the same state. They mean nothing to apt.

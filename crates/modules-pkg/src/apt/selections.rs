@@ -1,5 +1,6 @@
 //! dpkg's selections: whether a package is to be installed, held, removed or purged.
 
+use rocksalt_core::args::given;
 use rocksalt_core::url::redact;
 use rocksalt_core::{Diagnostic, Dispatch, Error, IoContext, Map, Result, Value, function, list, map};
 
@@ -7,7 +8,6 @@ use super::Apt;
 use crate::call::Call;
 use crate::holds::{Holds, Report};
 use crate::inventory::{HOLD, INSTALL, change, changes};
-use crate::options::given;
 use crate::package::{self, Package};
 use crate::provider::Provider;
 

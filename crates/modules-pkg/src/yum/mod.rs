@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Dispatch, Map, Module, Result, Value};
 use rocksalt_host::which;
 
@@ -19,7 +20,7 @@ use crate::family::Family;
 use crate::holds::Holds;
 use crate::inventory::{Inventory, PackageFile, Versions};
 use crate::offers;
-use crate::options::{InstallOptions, RepoOptions, UpgradeOptions, given};
+use crate::options::{InstallOptions, RepoOptions, UpgradeOptions};
 use crate::package::Package;
 use crate::provider::{Order, Provider, Removal};
 use crate::rpm::{self, Rpm};

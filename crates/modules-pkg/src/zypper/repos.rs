@@ -1,10 +1,11 @@
 //! zypper's repositories. Their files are read directly, and changed by zypper.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, function, map};
 use rocksalt_pycompat::url::urlparse;
 
 use super::{Zypper, each, index, output, text_of};
-use crate::options::{OwnRoot, given};
+use crate::options::OwnRoot;
 use crate::provider::{RepoSurvey, Repositories};
 use crate::rpm::repo_file::{self, RepoFile};
 

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use rocksalt_core::args::given;
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Result, Value, function};
 use rocksalt_host::Program;
 use rocksalt_pycompat::shlex;
 
 use super::execute::{as_line, execute};
-use super::options::{Options, given};
+use super::options::Options;
 
 /// Runs a command under `root`, with `/dev`, `/proc` and `/sys` mounted there. What it leaves running is ended.
 #[function(lenient)]

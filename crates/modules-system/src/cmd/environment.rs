@@ -4,13 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Result, Value, data};
 use rocksalt_host::accounts::{self, Group, User};
 use rocksalt_host::environment::{self, Variables};
 use rocksalt_host::process::{Identity, Process};
 use rocksalt_host::which;
 
-use super::options::{Options, default_shell, given};
+use super::options::{Options, default_shell};
 
 const LOCALE_VARIABLES: [&str; 13] = [
     "LANGUAGE",

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
+use rocksalt_core::args::given;
 use rocksalt_core::{Diagnostic, Dispatch, Error, ErrorKind, IoContext, Map, Result, Source, Value, args, map};
 use rocksalt_host::process::{Ended, Process};
 use rocksalt_host::{accounts, environment};
 use rocksalt_pycompat::{codecs, fnmatch, shlex, text};
 
 use super::environment::{Login, variables};
-use super::options::{Options, default_shell, given};
+use super::options::{Options, default_shell};
 
 #[derive(Default)]
 pub struct Completed {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use log::Level;
+use rocksalt_core::args::given;
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::state::RunAs;
 use rocksalt_core::{Args, Dispatch, Error, Map, PillarRequest, Result, Scope, Source, Value};
@@ -107,11 +108,6 @@ pub struct Options {
     /// The job's id, which only a call from a command line has.
     #[arg(keyword, name = "__pub_jid")]
     pub jid: Option<String>,
-}
-
-/// In Salt an empty text is as good as none.
-pub fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
 }
 
 pub fn default_shell() -> String {

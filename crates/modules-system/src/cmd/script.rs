@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, fchown};
 use std::path::PathBuf;
 
+use rocksalt_core::args::given;
 use rocksalt_core::render::Render;
 use rocksalt_core::url::{SaltUrl, redact};
 use rocksalt_core::{Diagnostic, Dispatch, ErrorKind, IoContext, Map, Result, Source, Value, args, function, map};
@@ -13,7 +14,7 @@ use tempfile::TempPath;
 
 use super::environment::user_named;
 use super::execute::{Completed, execute};
-use super::options::{Options, given};
+use super::options::Options;
 
 /// Fetches a script and runs it. Further keywords are variables for its template.
 #[function]

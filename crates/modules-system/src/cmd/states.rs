@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use rocksalt_core::args::given;
 use rocksalt_core::url::redact;
 use rocksalt_core::{Args, Error, ErrorKind, Map, Outcome, Result, State, StateCall, StateFunction, Value, map};
 
 use super::chroot::run_chroot;
 use super::execute::execute;
-use super::options::{Options, given};
+use super::options::Options;
 use super::{script, stateful};
 
 /// What running a command and running a script have in common.

@@ -1,9 +1,9 @@
 //! `mysql_database`.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Map, Outcome, Result, State, StateCall, map};
 
 use super::take;
-use crate::given;
 use crate::mysql::client::Client;
 use crate::mysql::connection::Connection;
 use crate::mysql::database::{Encoding, find, remove};

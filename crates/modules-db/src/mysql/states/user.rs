@@ -1,10 +1,10 @@
 //! `mysql_user`.
 
+use rocksalt_core::args::given;
 use rocksalt_core::data::is_true;
 use rocksalt_core::{Args, Outcome, Result, State, StateCall, map};
 
 use super::take;
-use crate::given;
 use crate::mysql::client::Client;
 use crate::mysql::connection::Connection;
 use crate::mysql::user::{Account, Credentials, Found, NATIVE};

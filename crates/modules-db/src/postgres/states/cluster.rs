@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Outcome, Result, State, StateCall, Value, map};
 
 use super::{already_present, creation, remove, unchangeable};
-use crate::given;
 use crate::postgres::cluster::{self, Initdb, Settings};
 use crate::postgres::psql::succeeded;
 use crate::step::Step;

@@ -1,9 +1,9 @@
 //! `postgres_database`, and what is in one: `postgres_schema`, `postgres_extension` and `postgres_language`.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Outcome, Result, State, StateCall, Value, map};
 
 use super::{Server, already_present, creation, removal, remove, unchangeable};
-use crate::given;
 use crate::postgres::database::{self, Settings};
 use crate::postgres::extension::{Removal, SETTLED, Standing, Wanted, is_installed_extension};
 use crate::postgres::psql::{Connection, DbArguments};

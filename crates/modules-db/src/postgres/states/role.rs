@@ -1,9 +1,9 @@
 //! `postgres_user` and `postgres_group`.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Error, Map, Outcome, Result, State, StateCall, Value, map};
 
 use super::{Server, already_present, creation, remove};
-use crate::given;
 use crate::postgres::role::{Attributes, Limits, Role, Target, drop_role, moment, moment_sql, role_get, user_exists};
 use crate::postgres::sql::{column, literal};
 use crate::step::Step;

@@ -1,9 +1,9 @@
 //! `postgres_tablespace`.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Map, Outcome, Result, State, StateCall, Value, map};
 
 use super::{Server, already_present, creation, remove};
-use crate::given;
 use crate::postgres::psql::Connection;
 use crate::postgres::sql::{array_items, column, unquoted};
 use crate::postgres::tablespace::{

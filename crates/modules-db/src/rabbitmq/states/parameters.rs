@@ -1,9 +1,9 @@
 //! `rabbitmq_policy` and `rabbitmq_upstream`.
 
+use rocksalt_core::args::given;
 use rocksalt_core::{Args, Map, Outcome, Result, State, StateCall, Value, map};
 
 use super::{as_comment, change, printed};
-use crate::given;
 use crate::rabbitmq::control::Control;
 use crate::rabbitmq::parameters::{self, Upstream, definition_text, from_json};
 
