@@ -1,9 +1,11 @@
 //! The master's data.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rocksalt_value::Map;
 
 use crate::{Jid, MinionId, Result};
+
+pub const CLAIMS_LAST: SignedDuration = SignedDuration::from_hours(24);
 
 /// What the master keeps for each minion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,10 +38,18 @@ pub struct Return {
 pub trait Store: Send + Sync {
     fn data(&self, bank: Bank, minion: &MinionId) -> Result<Option<Map>>;
 
+    /// The data of the first of `minions`, and of as many after it as are cheaper to fetch with it than later.
+    fn data_ahead(&self, bank: Bank, minions: &[MinionId]) -> Result<Vec<Option<Map>>> {
+        minions.iter().take(1).map(|minion| self.data(bank, minion)).collect()
+    }
+
     /// Sorted by id.
     fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>>;
 
     fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()>;
+
+    /// Loses no other edit that is made meanwhile. `change` may be called again, on newer data.
+    fn edit_data(&self, bank: Bank, minion: &MinionId, change: &dyn Fn(&mut Map)) -> Result<()>;
 
     fn remove_data(&self, bank: Bank, minion: &MinionId) -> Result<()>;
 
@@ -61,4 +71,10 @@ pub trait Store: Send + Sync {
 
     /// Removes, with their returns, the jobs stored before `time` that are no longer on offer.
     fn expire_jobs(&self, time: Timestamp) -> Result<()>;
+
+    /// True for exactly one of all who claim `name`, on any master. A claim lasts for [`CLAIMS_LAST`].
+    fn claim(&self, name: &str) -> Result<bool>;
+
+    /// Removes the claims made before `time`.
+    fn expire_claims(&self, time: Timestamp) -> Result<()>;
 }

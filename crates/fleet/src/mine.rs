@@ -10,15 +10,11 @@ use crate::Roster;
 const GUARDED: &str = "__saltmine_acl__";
 
 /// Changes one minion's own mine.
-pub fn edit(roster: Roster<'_>, owner: &MinionId, change: impl FnOnce(&mut Map)) -> Result<()> {
-    static EDITING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+pub fn edit(roster: Roster<'_>, owner: &MinionId, change: impl Fn(&mut Map)) -> Result<()> {
     if !roster.config.flag("minion_data_cache") && !roster.config.flag("enforce_mine_cache") {
         return Ok(());
     }
-    let _turn = EDITING.lock();
-    let mut mine = roster.store.data(Bank::Mine, owner)?.unwrap_or_default();
-    change(&mut mine);
-    roster.store.set_data(Bank::Mine, owner, &mine)
+    roster.store.edit_data(Bank::Mine, owner, &change)
 }
 
 /// The answer to `mine.get`: by minion, or by function and then minion where `functions` names several.

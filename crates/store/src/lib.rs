@@ -12,7 +12,7 @@ use rocksalt_core::store::{Bank, Job, Return};
 use rocksalt_core::{Config, Jid, Map, MinionId, Result, Store};
 use rocksalt_wire::payload::{self, Dialect};
 use rusqlite::types::Type;
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
 const JOB_COLUMNS: &str = "SELECT jid, load, minions, offered_until FROM jobs";
 
@@ -73,12 +73,20 @@ fn job_in(row: &Row<'_>) -> rusqlite::Result<Job> {
     })
 }
 
+fn read_data(db: &Connection, bank: Bank, minion: &MinionId) -> rusqlite::Result<Option<Map>> {
+    let mut query = db.prepare_cached("SELECT data FROM banks WHERE bank = ? AND minion = ?")?;
+    query.query_row([bank_name(bank), minion], |row| map_in(row, 0)).optional()
+}
+
+fn write_data(db: &Connection, bank: Bank, minion: &MinionId, data: &[u8]) -> rusqlite::Result<()> {
+    const UPSERT: &str =
+        "INSERT INTO banks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data";
+    db.prepare_cached(UPSERT)?.execute(params![bank_name(bank), &**minion, data]).map(drop)
+}
+
 impl Store for SqliteStore {
     fn data(&self, bank: Bank, minion: &MinionId) -> Result<Option<Map>> {
-        self.database.read(|db| {
-            let mut query = db.prepare_cached("SELECT data FROM banks WHERE bank = ? AND minion = ?")?;
-            query.query_row([bank_name(bank), minion], |row| map_in(row, 0)).optional()
-        })
+        self.database.read(|db| read_data(db, bank, minion))
     }
 
     fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>> {
@@ -89,12 +97,17 @@ impl Store for SqliteStore {
     }
 
     fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()> {
-        const UPSERT: &str = "INSERT INTO banks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data";
         let data = packed(data);
         // Minions send these again, so a power cut may take the newest.
-        self.database
-            .write(false, |db| db.prepare_cached(UPSERT)?.execute(params![bank_name(bank), &**minion, data]))
-            .map(drop)
+        self.database.write(false, |db| write_data(db, bank, minion, &data))
+    }
+
+    fn edit_data(&self, bank: Bank, minion: &MinionId, change: &dyn Fn(&mut Map)) -> Result<()> {
+        self.database.write(false, |db| {
+            let mut data = read_data(db, bank, minion)?.unwrap_or_default();
+            change(&mut data);
+            write_data(db, bank, minion, &packed(&data))
+        })
     }
 
     fn remove_data(&self, bank: Bank, minion: &MinionId) -> Result<()> {
@@ -161,6 +174,18 @@ impl Store for SqliteStore {
         self.database
             .write(false, |db| db.execute(OLD_JOBS, time).and_then(|_| db.execute(THEIR_RETURNS, time)))
             .map(drop)
+    }
+
+    fn claim(&self, name: &str) -> Result<bool> {
+        let (mark, now) = (format!("claim/{name}"), Timestamp::now().as_microsecond());
+        self.database.write(false, |db| {
+            Ok(db.prepare_cached("INSERT OR IGNORE INTO marks VALUES (?, ?)")?.execute(params![mark, now])? == 1)
+        })
+    }
+
+    fn expire_claims(&self, time: Timestamp) -> Result<()> {
+        const OLD_CLAIMS: &str = "DELETE FROM marks WHERE name GLOB 'claim/*' AND time < ?";
+        self.database.write(false, |db| db.execute(OLD_CLAIMS, [time.as_microsecond()])).map(drop)
     }
 }
 

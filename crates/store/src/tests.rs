@@ -54,6 +54,15 @@ fn a_job_is_offered_to_those_who_have_not_answered_until_its_time_is_up() {
 }
 
 #[test]
+fn a_claim_is_granted_once_until_it_expires() {
+    let (_folder, config) = cache();
+    let (one, other) = (SqliteStore::new(&config), SqliteStore::new(&config));
+    assert_eq!([one.claim("a"), other.claim("a"), other.claim("a\0b")].map(Result::unwrap), [true, false, true]);
+    one.expire_claims(Timestamp::now() + 1.second()).unwrap();
+    assert!(other.claim("a").unwrap());
+}
+
+#[test]
 fn a_damaged_file_is_set_aside_and_started_afresh() {
     let damages: [fn(Vec<u8>) -> Vec<u8>; 2] =
         [|bytes| bytes[..bytes.len() / 2].to_vec(), |_| b"\xc1 rubbish".to_vec()];

@@ -39,6 +39,7 @@ impl Config {
         })?;
         let id = format!("{}{}", config.id(), if derived { "_master" } else { "" });
         config.insert("id", id);
+        config.mask_store();
         if let Some(groups) = config.get("nodegroups").and_then(|groups| data::repack_dictlist(groups.as_list()?)) {
             config.insert("nodegroups", groups);
         }

@@ -3,6 +3,7 @@
 mod limits;
 mod load;
 mod read;
+mod store;
 
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
@@ -19,6 +20,8 @@ pub struct Config {
     pub limits: Limits,
     /// What looked wrong in the files, to be reported once logging is set up.
     pub warnings: Vec<Diagnostic>,
+    /// A master's `store` as it was written. Among the values, which templates and minions may see, it is masked.
+    store: Option<std::sync::Arc<str>>,
 }
 
 impl Config {

@@ -12,6 +12,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rocksalt_core::config::STACK_BYTES;
+use rocksalt_core::store::CLAIMS_LAST;
 use rocksalt_core::{Config, IoContext, Result, Store};
 use tokio::sync::Notify;
 
@@ -68,6 +69,7 @@ async fn maintain(master: Arc<Master>) {
         let master = Arc::clone(&master);
         let done = tokio::task::spawn_blocking(move || {
             master.sessions.forget_ended(&master);
+            master.store.expire_claims(Timestamp::now() - CLAIMS_LAST)?;
             let kept = keep_jobs_seconds(&master)
                 .try_into()
                 .ok()
