@@ -1,4 +1,4 @@
-//! Listening to the master's event bus, across restarts of the master.
+//! Listening to a daemon's event bus, across its restarts.
 
 use std::io::{ErrorKind, Read};
 use std::os::unix::net::UnixStream;
@@ -28,7 +28,10 @@ pub enum Heard {
 
 impl Bus {
     pub fn connect(sock_dir: &Path) -> Result<Self> {
-        let path = sock_dir.join("master_event_pub.ipc");
+        Self::at(sock_dir.join("master_event_pub.ipc"))
+    }
+
+    pub(crate) fn at(path: PathBuf) -> Result<Self> {
         Ok(Self { link: Some(open(&path)?), path, chunk: vec![0; 64 << 10] })
     }
 

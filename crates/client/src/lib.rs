@@ -3,6 +3,7 @@
 mod answer;
 mod batch;
 mod bus;
+mod minion_bus;
 pub mod presence;
 mod publish;
 mod target;
@@ -11,6 +12,7 @@ mod watch;
 pub use answer::Answer;
 pub use batch::{Batch, Stage};
 pub use bus::{Bus, Heard};
+pub use minion_bus::MinionBus;
 pub use publish::{Published, Request, operator_name, seconds};
 use rocksalt_core::{Config, Result, Store};
 pub use target::Target;

@@ -6,6 +6,7 @@ mod autosign;
 mod background;
 mod bus;
 mod commands;
+mod engines;
 mod fanout;
 mod jobs;
 mod operators;

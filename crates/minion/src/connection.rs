@@ -1,8 +1,9 @@
 //! The daemon: for each master, taking on its jobs and delivering their returns.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use rocksalt_core::config::STACK_BYTES;
@@ -11,6 +12,7 @@ use rocksalt_core::{Config, Dispatch, Error, Jid, Map, MasterLink, PillarRequest
 use rocksalt_runtime::{Refresh, Reporter, Session, Surroundings};
 
 use crate::job::{self, Snapshot};
+use crate::local::Local;
 use crate::spool::Spool;
 use crate::subscriber::{News, Subscriber};
 use crate::{Link, attach, lock, masters, seconds};
@@ -18,8 +20,7 @@ use crate::{Link, attach, lock, masters, seconds};
 /// Jobs that wait to be started. Beyond this the job port is not read, and the master decides what to do.
 const MAX_WAITING: usize = 1000;
 const TICK: Duration = Duration::from_secs(5);
-pub const IGNORED_SETTINGS: [&str; 6] =
-    ["schedule", "beacons", "engines", "startup_states", "reactor", "source_address"];
+pub const IGNORED_SETTINGS: [&str; 4] = ["schedule", "startup_states", "reactor", "source_address"];
 
 struct Minion {
     config: Config,
@@ -31,6 +32,7 @@ struct Minion {
     /// Held while refreshing, so that a job's return waits for the refresh that it asked for.
     refreshing: Mutex<()>,
     running: (Mutex<usize>, Condvar),
+    local: OnceLock<Arc<Local>>,
 }
 
 struct Connection {
@@ -54,8 +56,10 @@ pub fn serve(config: Config, reporter: Arc<Reporter>, rejected: impl Fn(Error) +
         connections.push(Connection { link: link.into(), pillar: Mutex::default(), deliveries });
         outboxes.push(outbox);
     }
-    let (spool, (refreshing, running)) = (Spool::open(&config)?, Default::default());
-    let minion = Arc::new(Minion { config, reporter, spool, grains: grains.into(), connections, refreshing, running });
+    let (spool, (refreshing, running, local)) = (Spool::open(&config)?, Default::default());
+    let minion =
+        Arc::new(Minion { config, reporter, spool, grains: grains.into(), connections, refreshing, running, local });
+    minion.start_local();
     for jid in minion.spool.open_jobs() {
         minion
             .on_thread(move |minion| minion.see_through(&jid, "the machine or the minion was restarted while it ran"));
@@ -107,6 +111,30 @@ impl Minion {
     fn session(&self, index: usize) -> Result<Session> {
         let surroundings = self.snapshot(index).surroundings(Arc::clone(&self.reporter));
         attach(self.config.clone(), Arc::clone(&self.connections[index].link), "", surroundings)
+    }
+
+    /// Beacons and engines have the pillar and files of the first master that has answered.
+    fn leading_master(&self) -> usize {
+        self.connections.iter().position(|each| lock(&each.pillar).is_some()).unwrap_or(0)
+    }
+
+    fn start_local(self: &Arc<Self>) {
+        let (minion, links) = (Arc::clone(self), self.connections.iter().map(|each| Arc::clone(&each.link)).collect());
+        let session = move |function: &str| -> Result<Rc<dyn Dispatch>> {
+            let (config, reporter) = (minion.config.clone(), Arc::clone(&minion.reporter));
+            let index = minion.leading_master();
+            let session = match minion.connections.get(index) {
+                Some(first) => {
+                    attach(config, Arc::clone(&first.link), function, minion.snapshot(index).surroundings(reporter))
+                }
+                None => Session::start(
+                    config,
+                    Snapshot { grains: lock(&minion.grains).0.clone(), pillar: None }.surroundings(reporter),
+                ),
+            };
+            Ok(Rc::new(session?))
+        };
+        self.local.get_or_init(|| Local::start(&self.config, links, Arc::new(session)));
     }
 
     fn on_news(self: &Arc<Self>, index: usize, news: News) {
@@ -173,7 +201,10 @@ impl Minion {
         let session = attach(self.config.clone(), Arc::clone(&self.connections[index].link), "", surroundings);
         let pillar =
             session.and_then(|session| session.first_pillar(request)).inspect_err(|error| log::error!("{error}"));
-        *lock(&self.connections[index].pillar) = Some(pillar);
+        *lock(&self.connections[index].pillar) = Some(pillar.clone());
+        if index == self.leading_master() {
+            self.local.wait().on_pillar(&pillar);
+        }
     }
 
     /// Reads grains and pillar again, if a job or `salt-call` has asked for that or changed the static grains.
@@ -294,6 +325,7 @@ impl Minion {
                 Refresh::Grains.ask(&self.config).unwrap_or_else(|error| log::error!("{error}"));
             }
             self.refresh();
+            self.local.wait().keep_house();
             if is_due(&mut mined, seconds(&self.config, "mine_interval") * 60) {
                 (0..self.connections.len())
                     .filter_map(|index| self.update_mine(index).err())

@@ -7,6 +7,7 @@ mod attach;
 mod connection;
 mod job;
 mod link;
+mod local;
 mod masters;
 mod progress;
 mod sign_in;

@@ -4,16 +4,18 @@ use rocksalt_core::args::{Kind as Takes, typed};
 use rocksalt_core::logging::Level;
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::{
-    Arguments, Diagnostic, Dispatch, Error, ErrorKind, Function, Map, Module, Outcome, Result, Source, StateCall,
-    StateFunction, Value, args, data, list, map,
+    Arguments, Config, Diagnostic, Dispatch, Error, ErrorKind, Function, Map, Module, Outcome, Result, Source,
+    StateCall, StateFunction, Value, args, data, list, map,
 };
 
 use crate::conversation::Conversation;
 use crate::folders::{FROM_ROOTS, Kind};
-use crate::{catalog, failure};
+use crate::{catalog, events, failure, resident};
 
 /// The modules whose results count as secrets.
 const SECRET_SOURCES: [&str; 5] = ["pillar.", "config.", "sdb.", "gpg.", "vault."];
+/// Of the dictionaries that a beacon or an engine has been given, it can still know only the latest few.
+const MAX_SHARED: usize = 16;
 
 /// Takes in what needs no answer.
 pub fn hear(cx: &dyn Dispatch, verb: &str, details: &[Value]) {
@@ -28,10 +30,15 @@ pub fn hear(cx: &dyn Dispatch, verb: &str, details: &[Value]) {
 }
 
 pub fn answer(conversation: &mut Conversation<'_>, question: &str, details: &[Value]) -> Result<Value> {
-    let (cx, state) = (conversation.cx, conversation.state);
     let detail = |at: usize| details.get(at).unwrap_or(&Value::None);
     let text = |at: usize| detail(at).as_str().unwrap_or_default();
     let table = |at: usize| detail(at).as_map().cloned().unwrap_or_default();
+    let present = match (question, text(0)) {
+        ("call", _) => resident::present(conversation.cx, text(1))?,
+        ("shared", "pillar") | ("grain" | "grains" | "source" | "render", _) => resident::present(conversation.cx, "")?,
+        _ => None,
+    };
+    let (cx, state) = (present.as_deref().unwrap_or(conversation.cx), conversation.state);
     let kind = || Kind::of_folder(text(0)).ok_or_else(|| Error::command(format!("There are no '{}'", text(0))));
     Ok(match question {
         "shared" => {
@@ -78,6 +85,17 @@ pub fn answer(conversation: &mut Conversation<'_>, question: &str, details: &[Va
             let request = Render::new(Source::secret(":string:", text(1)), Pipeline::Shebang(Some(text(0))), text(2));
             cx.render(Render { sls: text(3), variables: table(4), ..request })?.into_value()
         }
+        "pack_event" => events::pack(cx.opts(), text(0), table(1)),
+        "unpack_events" => events::unpack(detail(0))?,
+        "config" => {
+            let identify = |_: &Config| Ok(cx.opts().id().trim_end_matches("_master").to_owned());
+            let (file, overrides) = (std::path::Path::new(text(1)), Map::new());
+            let config = match text(0) {
+                "master" => Config::of_master(file, &overrides, identify)?,
+                _ => Config::of_minion(file, &overrides, identify)?,
+            };
+            Map::clone(&config).into()
+        }
         "typed" => typed(text(0)),
         "is_true" => data::is_true(detail(0)).into(),
         "load_yaml" => rocksalt_yaml::load(&Source::secret("<text>", text(0)), &Default::default())?,
@@ -94,6 +112,9 @@ fn share(conversation: &Conversation<'_>, map: &Map) -> Result<Value> {
     conversation.with_process(|process| {
         if process.shared.iter().all(|known| known.identity() != map.identity()) {
             process.shared.push(map.clone());
+        }
+        if process.shared.len() > MAX_SHARED && resident::is_resident(conversation.cx) {
+            process.shared.remove(0);
         }
         map.identity().into()
     })

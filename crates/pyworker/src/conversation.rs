@@ -1,6 +1,7 @@
 //! One request to the worker, and all that Python asks of us before it answers.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -56,8 +57,8 @@ pub struct Conversation<'a> {
     /// The state that is being run, if it is one.
     pub state: Option<&'a StateCall<'a>>,
     pub borrows: bool,
-    /// The errors that Python has been told of, and may let through.
-    pub errors: Vec<Error>,
+    /// The latest errors that Python has been told of, and may let through, by their numbers.
+    pub errors: BTreeMap<i64, Error>,
     pub has_read_secrets: bool,
     /// An argument that is as secret as the pillar.
     pub given_secrets: Value,
@@ -83,6 +84,10 @@ impl<'a> Conversation<'a> {
         };
         let (limits, is_for_pillar) = (&cx.opts().limits, on_master(cx) && cx.opts().flag("minion_id"));
         let limit = match calls {
+            Some(Kind::Plugin(Plugin::Engine)) => {
+                worker.process.borrow_mut().iter_mut().for_each(|process| process.leads_group = true);
+                ("", u64::MAX)
+            }
             Some(Kind::Modules | Kind::States | Kind::Plugin(Plugin::Runner)) if !is_for_pillar => {
                 ("python_job_seconds", limits.python_job_seconds)
             }
@@ -92,7 +97,7 @@ impl<'a> Conversation<'a> {
             cx,
             state: None,
             borrows,
-            errors: Vec::new(),
+            errors: BTreeMap::new(),
             has_read_secrets: false,
             given_secrets: Value::None,
             worker,

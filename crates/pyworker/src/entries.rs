@@ -91,6 +91,11 @@ impl Target {
         if *kind == Kind::Plugin(Plugin::Pillar) {
             conversation.given_secrets = arguments.positional.iter().skip(1).chain(arguments.named.values()).collect();
         }
+        // An engine's options are from the config, and a beacon's may be from the pillar.
+        if *kind == Kind::Plugin(Plugin::Engine) {
+            conversation.given_secrets = arguments.named.clone().into();
+        }
+        conversation.has_read_secrets = *kind == Kind::Plugin(Plugin::Beacon);
         if *is_borrowed {
             cx.report(Diagnostic::warning("borrowed", format!("{} is borrowed from {source}", self.full_name)));
         }

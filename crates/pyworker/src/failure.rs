@@ -4,6 +4,10 @@ use rocksalt_core::{Diagnostic, Error, ErrorKind, Map, Source, Span, Value, conc
 
 use crate::conversation::Conversation;
 use crate::entries::lasting;
+use crate::resident;
+
+/// An engine may catch errors for years.
+const MAX_ERRORS: usize = 100;
 
 /// A place is a file, a line's number and that line's text.
 pub fn span(place: &Value) -> Option<Span> {
@@ -24,7 +28,7 @@ pub fn placed(error: Error, exception: &Value) -> Error {
 
 pub fn from_python(conversation: &Conversation<'_>, what: &str, exception: &Value) -> Error {
     let field = |name: &str| exception.get(name).unwrap_or(&Value::None);
-    let original = field("original").as_int().and_then(|id| conversation.errors.get(usize::try_from(id).ok()?));
+    let original = field("original").as_int().and_then(|id| conversation.errors.get(&id));
     let error = original.cloned().unwrap_or_else(|| {
         let (types, mut message) = (field("types").one_or_many(), field("message").to_string());
         let is = |name: &str| types.iter().any(|kind| kind == name);
@@ -49,7 +53,9 @@ pub fn from_python(conversation: &Conversation<'_>, what: &str, exception: &Valu
     if error.kind() == ErrorKind::Pillar || !(conversation.has_read_secrets || conversation.given_secrets.is_truthy()) {
         return error.with_info(info);
     }
-    let pillar = conversation.has_read_secrets.then(|| conversation.cx.pillar().unwrap_or_default());
+    let present = resident::present(conversation.cx, "").ok().flatten();
+    let cx = present.as_deref().unwrap_or(conversation.cx);
+    let pillar = conversation.has_read_secrets.then(|| cx.pillar().unwrap_or_default());
     let secrets = list![pillar, &conversation.given_secrets].into();
     conceal(error, &secrets, &Value::None, None).with_info(concealed(&info, &secrets))
 }
@@ -80,12 +86,18 @@ pub fn for_python(conversation: &mut Conversation<'_>, error: Error) -> Map {
         ErrorKind::Unavailable => "KeyError",
         ErrorKind::Exception(name) => name,
     };
-    let id = conversation.errors.len();
+    let id = conversation.errors.last_key_value().map_or(0, |(last, _)| last + 1);
+    if conversation.errors.len() >= MAX_ERRORS {
+        conversation.errors.pop_first();
+    }
     let told = map! { "type" => name, "message" => error.message(), "info" => error.info(), "id" => id };
     // The function that the caller named is there, and was called as it should be.
-    conversation.errors.push(match error.kind() {
-        ErrorKind::Unavailable | ErrorKind::Arguments => error.reword(ErrorKind::Exception(name), str::to_owned),
-        _ => error,
-    });
+    conversation.errors.insert(
+        id,
+        match error.kind() {
+            ErrorKind::Unavailable | ErrorKind::Arguments => error.reword(ErrorKind::Exception(name), str::to_owned),
+            _ => error,
+        },
+    );
     told
 }

@@ -5,11 +5,14 @@ mod catalog;
 mod codec;
 mod conversation;
 mod entries;
+mod events;
 mod failure;
 mod folders;
 mod grains;
 mod process;
+mod resident;
 
 pub use catalog::{BuiltIn, all_modules, apart, has_module, loaded_modules, module_with, reload, replaced_modules};
 pub use folders::{FROM_ROOTS, Kind, names};
 pub use grains::custom_grains;
+pub use resident::{Sessions, resident};

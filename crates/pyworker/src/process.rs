@@ -8,7 +8,7 @@ use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use rocksalt_core::{Config, Diagnostic, Error, ErrorKind, IoContext, Map, Result, Value, list, map};
 
@@ -38,6 +38,8 @@ pub struct Process {
     jobs: usize,
     /// The dictionaries that Python knows by their identity, which must not be reused meanwhile.
     pub shared: Vec<Map>,
+    /// An engine's does, and its programs end with it.
+    pub leads_group: bool,
 }
 
 pub enum Heard {
@@ -89,7 +91,16 @@ impl Process {
             .on(&interpreter)?;
         log::debug!("Started {interpreter} for extensions, as process {}", child.id());
         let socket = BufReader::new(ours);
-        let mut process = Self { child, socket, line: Vec::new(), interpreter, borrows, jobs: 0, shared: Vec::new() };
+        let mut process = Self {
+            child,
+            socket,
+            line: Vec::new(),
+            interpreter,
+            borrows,
+            jobs: 0,
+            shared: Vec::new(),
+            leads_group: false,
+        };
         let level = log::max_level().as_str().to_lowercase().replace("warn", "warning");
         let sources: Map = SOURCES.iter().copied().collect();
         let greeting = map! { "sources" => sources, "borrows" => borrows, "log_level" => level };
@@ -165,6 +176,9 @@ impl Process {
             std::thread::sleep(Duration::from_micros(500));
         }
         self.kill();
+        if std::mem::take(&mut self.leads_group) {
+            _ = killpg(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGKILL);
+        }
         self.child.wait().map_or_else(|error| format!("was lost ({error})"), |status| format!("ended with {status}"))
     }
 }

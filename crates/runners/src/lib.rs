@@ -20,6 +20,7 @@ pub use remote::RemoteCall;
 use rocksalt_client::{Answer, Client, Request, Target};
 use rocksalt_core::{Arguments, Dispatch, Module, Result, Value};
 use rocksalt_fleet::Roster;
+pub use state::ON_MINION as STATE_EVENT;
 pub use wheel::WHEELS;
 
 /// Each module's functions are runners.

@@ -25,6 +25,7 @@ static TABLES: &[&[&Module]] = &[
     rocksalt_modules_crypto::MODULES,
     rocksalt_modules_firewall::MODULES,
     rocksalt_plugins::MODULES,
+    rocksalt_beacons::MODULES,
 ];
 
 static RUNNERS: &[&[&Module]] = &[rocksalt_runners::RUNNERS, &[&crate::pillar_runner::MODULE, &sync::RUNNER]];
@@ -40,6 +41,7 @@ pub fn built_in(kind: Kind) -> impl Iterator<Item = &'static Module> {
     let (tables, plugins) = match kind {
         Kind::Plugin(Plugin::Runner) => (RUNNERS, rocksalt_plugins::table(Plugin::Runner)),
         Kind::Plugin(Plugin::Wheel) => (&[][..], rocksalt_runners::WHEELS),
+        Kind::Plugin(Plugin::Beacon) => (&[][..], rocksalt_beacons::BEACONS),
         Kind::Plugin(plugin) => (&[][..], rocksalt_plugins::table(plugin)),
         _ => (TABLES, &[][..]),
     };

@@ -7,9 +7,8 @@ use crate::compile::{Compiler, Trial};
 use crate::world::World;
 
 /// The daemon's settings that the pillar can give, too.
-const ALSO_IN_PILLAR: [&str; 3] = ["schedule", "beacons", "engines"];
-const PLUGIN_FOLDERS: [&str; 8] =
-    ["_beacons", "_engines", "_executors", "_log_handlers", "_matchers", "_output", "_proxy", "_thorium"];
+const ALSO_IN_PILLAR: [&str; 1] = ["schedule"];
+const PLUGIN_FOLDERS: [&str; 6] = ["_executors", "_log_handlers", "_matchers", "_output", "_proxy", "_thorium"];
 
 /// Makes a call through our `salt-call`, and gives the names that it lists.
 pub type Lister<'a> = &'a dyn Fn(&[&str]) -> Vec<String>;
@@ -45,7 +44,7 @@ pub fn functions(world: &World, lows: &[Value], pillar: Option<&Map>, list: List
 
 /// `of_daemon` are those that the minion daemon ignores. No call would name them.
 pub fn settings(world: &World, of_daemon: &[&str], pillar: Option<&Map>) -> Vec<String> {
-    let mut found = Vec::new();
+    let mut found = rocksalt_beacons::lacking(world.config(), pillar);
     for setting in of_daemon {
         let place = world.config().span(setting).map(|span| format!(", at {}", world.viewer.place(&span)));
         found.extend(

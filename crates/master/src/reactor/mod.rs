@@ -38,8 +38,8 @@ struct Queue<T> {
 }
 
 impl<T> Queue<T> {
-    fn new(master: &Master) -> (Self, Receiver<T>) {
-        let (sender, receiver) = sync_channel(master.number("reactor_worker_hwm").clamp(1, 1_000_000) as usize);
+    fn new(most: u64) -> (Self, Receiver<T>) {
+        let (sender, receiver) = sync_channel(most.clamp(1, 1_000_000) as usize);
         (Self { sender, dropped: AtomicU64::default() }, receiver)
     }
 
@@ -93,13 +93,18 @@ impl Reactor {
 }
 
 pub fn start(master: &Arc<Master>) -> Result<()> {
-    if !master.config.flag("reactor") && !master.config.flag("engines") {
+    let as_engine = crate::engines::reactor_options(&master.config);
+    if !master.config.flag("reactor") && as_engine.is_none() {
         return Ok(());
     }
+    let [most, threads] = ["worker_hwm", "worker_threads"].map(|name| {
+        let own = as_engine.as_ref().and_then(|options| u64::from_value(options.get(name)?));
+        own.unwrap_or_else(|| master.number(&format!("reactor_{name}")))
+    });
     *lock(&master.bus.reactor.rules) = Rules::configured(&master.config)?;
-    let ((events, waiting_events), (pool, waiting_runners)) = (Queue::new(master), Queue::<Reaction>::new(master));
+    let ((events, waiting_events), (pool, waiting_runners)) = (Queue::new(most), Queue::<Reaction>::new(most));
     let waiting_runners = Arc::new(Mutex::new(waiting_runners));
-    for _ in 0..master.number("reactor_worker_threads").max(1) {
+    for _ in 0..threads.max(1) {
         let waiting = Arc::clone(&waiting_runners);
         master.spawn("reaction", move |master| {
             std::iter::from_fn(|| lock(&waiting).recv().ok()).for_each(|reaction| run(master, &reaction));

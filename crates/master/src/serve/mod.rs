@@ -54,6 +54,7 @@ pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
         tokio::spawn(git_pillar::keep_fetched(Arc::clone(&master)));
         gitfs::keep_fetched(&master)?;
         crate::presence::keep_announcing(&master)?;
+        crate::engines::start(&master);
         log::info!("The master is listening");
         ready();
         stop.0.notified().await;

@@ -167,6 +167,7 @@ def dunders(kind: str) -> dict[str, Any]:
         "__salt__": Functions("runners") if kind == "runners" else salt,
         "__states__": Functions("states"),
         "__runner__": Functions("runners"),
+        "__runners__": Functions("runners"),
         "__ret__": Functions("returners"),
         "__utils__": FromPackage("utils"),
         "__serializers__": FromPackage("serializers"),

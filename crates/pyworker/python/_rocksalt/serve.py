@@ -11,7 +11,7 @@ import time
 from io import BufferedReader
 from typing import Any
 
-from _rocksalt import codec, data, failure, loader, output
+from _rocksalt import codec, data, engine, failure, loader, output
 from _rocksalt.channel import Closed, channel
 from _rocksalt.functions import Renderers, replaced
 
@@ -35,6 +35,9 @@ def call(request: dict[str, Any], line: bytes) -> dict[str, Any]:
                 if kwargs.pop("__stream__", False):
                     args = [io.StringIO(args[0]), *args[1:]]
                 kwargs = {**kwargs, "renderers": Renderers()}
+            if kind == "engines":
+                engine.run(lambda: invoke(function, args, kwargs))
+                return {}
             answer = {"value": invoke(function, args, kwargs), "retcode": data.context.get("retcode")}
         if request["copies_back"]:
             given = codec.decode(line)[1]
@@ -98,6 +101,7 @@ def end_with_rocksalt(descriptor: int) -> None:
     poller = select.poll()
     poller.register(descriptor, select.POLLHUP)
     poller.poll()
+    engine.stop()
     # Time for a worker that is idle to end by itself, with its files flushed.
     time.sleep(0.2)
     os._exit(1)
@@ -118,3 +122,6 @@ def main(incoming: BufferedReader, log_level: str) -> None:
             channel.respond(codec.decode(line), line)
     except (Closed, ConnectionError, failure.OutOfTime):
         return
+    finally:
+        if channel.is_ours():
+            engine.outlast_programs()

@@ -38,3 +38,5 @@ class Caller:
 
     def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
         return salt[fun](*args, **kwargs)
+
+    function = cmd

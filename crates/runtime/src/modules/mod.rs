@@ -1,4 +1,5 @@
 mod as_master;
+mod event_states;
 mod jobs;
 mod matching;
 mod mine;
@@ -25,5 +26,7 @@ pub static MODULES: &[&Module] = &[
     &jobs::MODULE,
     &mine::MODULE,
     &to_master::EVENT,
+    &event_states::MODULE,
+    &rocksalt_runners::STATE_EVENT,
     &to_master::KEY,
 ];

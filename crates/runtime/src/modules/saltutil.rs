@@ -1,6 +1,8 @@
 //! The `saltutil` module, but for syncing and running jobs.
 
+use rocksalt_client::MinionBus;
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, PillarRequest, Result, Value, function, map};
+use rocksalt_wire::events::Event;
 
 use crate::Refresh;
 
@@ -32,7 +34,13 @@ fn refresh_pillar(
             clean_cache.then(|| Refresh::PillarCache.ask(cx.opts())).transpose()?;
             Refresh::Pillar.ask(cx.opts())?;
         }
-        None => cx.set_pillar(cx.compile_pillar(PillarRequest { clean_cache, ..Default::default() })?),
+        None => {
+            cx.set_pillar(cx.compile_pillar(PillarRequest { clean_cache, ..Default::default() })?);
+            // A daemon without a master, if there is one, has beacons from the pillar.
+            if cx.opts().str("master_type") == Some("disable") {
+                _ = MinionBus::of(cx.opts())?.fire(&Event::new("pillar_refresh", Map::new()));
+            }
+        }
     }
     Ok(true)
 }

@@ -1,10 +1,23 @@
 //! The `event` and `key` modules.
 
+use rocksalt_client::MinionBus;
 use rocksalt_core::{Config, Dispatch, Error, IoContext, Map, Module, Result, Value, function, map};
+use rocksalt_wire::events::Event;
 use rocksalt_wire::rsa;
 
-pub static EVENT: Module = Module { functions: &[SEND, FIRE_MASTER], ..Module::named("event") };
+pub static EVENT: Module = Module { functions: &[SEND, FIRE, FIRE_MASTER], ..Module::named("event") };
 pub static KEY: Module = Module { functions: &[FINGER, FINGER_MASTER], ..Module::named("key") };
+
+/// Fires an event on this minion's own bus. `False` if the minion daemon is not running, or `data` is no dictionary.
+#[function]
+fn fire(cx: &dyn Dispatch, data: Value, tag: &str) -> Result<bool> {
+    let data = data.as_map().cloned().filter(|_| !tag.is_empty());
+    let event =
+        data.map(|data| Event::new(tag, data)).ok_or_else(|| Error::invocation("it takes a dictionary and a tag"));
+    let (bus, failed) =
+        (MinionBus::of(cx.opts())?, |error: &Error| log::warn!("The event '{tag}' is not fired: {error}"));
+    Ok(event.and_then(|event| bus.fire(&event)).inspect_err(failed).is_ok())
+}
 
 /// Fires an event on the master's bus. `False` without a master.
 #[function]
@@ -18,7 +31,7 @@ fn fire_master(cx: &dyn Dispatch, data: Value, tag: &str, #[arg(default)] preloa
     cx.master().map_or(Ok(false), |master| master.request("_minion_event", load).map(|_| true))
 }
 
-/// Fires an event on the master's bus, with `data` and any other keywords in it.
+/// Fires an event on the master's bus, with `data` and any other keywords in it. Without a master, on the minion's own.
 #[function]
 fn send(
     cx: &dyn Dispatch,
@@ -49,7 +62,7 @@ fn send(
     all.extend(["saltenv", "pillarenv"].into_iter().filter(|_| with_env_opts).map(|key| (key, cx.opts().get(key))));
     all.update(&kwargs);
     all.update(&data);
-    fire_master(cx, all.into(), tag, preload)
+    if cx.master().is_some() { fire_master(cx, all.into(), tag, preload) } else { fire(cx, all.into(), tag) }
 }
 
 fn finger_of(cx: &dyn Dispatch, name: &str, hash_type: Option<String>) -> Result<String> {

@@ -31,6 +31,10 @@ impl Sync {
                 cx.refresh_grains()?;
                 cx.master().map(|_| Refresh::Grains.ask(cx.opts())).transpose()?;
             }
+            let is_for_beacons = ["beacons", "modules", "utils"].contains(name);
+            if (is_for_beacons && synced.has_changed) || (*name == "beacons" && self.refresh) {
+                rocksalt_beacons::refresh_beacons(cx)?;
+            }
             copied.insert(*name, synced.copied);
         }
         if self.refresh && names.iter().any(|name| ["grains", "pillar"].contains(name)) {
