@@ -1,6 +1,7 @@
 //! What a master knows of its minions: their keys, whom a target means, and the mine.
 
 pub mod identity;
+pub mod job_summary;
 pub mod key_lists;
 mod keys;
 pub mod mine;

@@ -193,7 +193,10 @@ impl Job<'_> {
         if !self.load.flag("ret") && !self.config.flag("return") {
             return;
         }
-        let mut load = returned.clone();
+        // In Salt's order. Its returners hear of an outputter only for a function that gave no return.
+        let outputter = returned.get("out").filter(|name| *name == "nested" && !returned.flag("success"));
+        let mut load = map! { "success" => (), "return" => (), "retcode" => () };
+        load.extend(returned.iter().filter(|(key, _)| *key != "out" || outputter.is_some()));
         load.extend(["ret_config", "ret_kwargs"].into_iter().filter_map(|key| Some((key, self.load.get(key)?))));
         match attach(
             self.config.clone(),

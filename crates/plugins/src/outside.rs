@@ -1,14 +1,51 @@
 //! Asking programs and servers, within a time limit, and reading what they answer as a secret.
 
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use rocksalt_core::{Arguments, Config, Dispatch, Error, IoContext, Map, Result, Source, Value, map};
 pub use rocksalt_git::timed::*;
 use rocksalt_pycompat::json;
 use rocksalt_yaml::LoadOptions;
 
+/// Salt's name for each setting of a PostgreSQL server, libpq's, and Salt's default.
+const POSTGRES_SETTINGS: [(&str, &str, &str); 11] = [
+    ("host", "host", "localhost"),
+    ("port", "port", "5432"),
+    ("db", "dbname", "salt"),
+    ("user", "user", "salt"),
+    ("pass", "password", "salt"),
+    ("connect_timeout", "connect_timeout", ""),
+    ("sslmode", "sslmode", ""),
+    ("sslcert", "sslcert", ""),
+    ("sslkey", "sslkey", ""),
+    ("sslrootcert", "sslrootcert", ""),
+    ("sslcrl", "sslcrl", ""),
+];
+
 pub fn is_master(opts: &Config) -> bool {
     opts.str("__role") == Some("master")
+}
+
+/// Salt's settings for a PostgreSQL server, under libpq's names.
+pub fn postgres_address(setting: impl Fn(&str) -> Result<Option<String>>) -> Result<Vec<(&'static str, String)>> {
+    let translated = POSTGRES_SETTINGS.into_iter().map(|(name, libpq_name, default)| {
+        // Salt's manual shows `sslmode: None`, which YAML reads as text.
+        let given = setting(name)?.filter(|text| !name.starts_with("ssl") || text != "None");
+        Ok((libpq_name, given.unwrap_or(default.into())))
+    });
+    translated.collect()
+}
+
+/// `ask` has a thread, so that a silent database holds up no one else.
+pub fn within<T: Send + 'static>(limit: Duration, ask: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let (sender, answer) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(ask()))).on("a thread")?;
+    answer.recv_timeout(limit).map_err(|error| match error {
+        RecvTimeoutError::Timeout => timed_out("the database", limit),
+        RecvTimeoutError::Disconnected => Error::command("the database's answer could not be read"),
+    })?
 }
 
 /// The id, if no shell or program can take it for anything but one word, however that is quoted.

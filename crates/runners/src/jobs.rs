@@ -1,79 +1,17 @@
-//! Jobs: those that run, and those in the store.
+//! Jobs: those that run, and those that are on record.
 
 use jiff::civil::DateTime;
-use rocksalt_core::{Args, Dispatch, Error, Jid, Map, Module, Result, Store, Value, function, list, map};
+use rocksalt_core::{Args, Dispatch, Error, Jid, Map, Module, Result, Value, function, list, map};
+use rocksalt_fleet::job_summary::{describe, metadata};
 use rocksalt_pycompat::fnmatch;
 
 use crate::ask_everyone;
+use crate::job_caches::Cache;
 
 pub static MODULE: Module = Module {
     functions: &[ACTIVE, LOOKUP_JID, LIST_JOB, LIST_JOBS, LIST_JOBS_FILTER, PRINT_JOB, EXIT_SUCCESS, LAST_RUN],
     ..Module::named("jobs")
 };
-
-const START_TIME: &str = "%Y, %b %d %H:%M:%S%.6f";
-
-#[derive(Args)]
-struct Cache {
-    ext_source: Option<String>,
-}
-
-impl Cache {
-    fn store<'a>(&self, cx: &'a dyn Dispatch) -> Result<&'a dyn Store> {
-        match self.ext_source.as_deref().filter(|name| !matches!(*name, "" | "local_cache")) {
-            Some(name) => Err(Error::unsupported(format!("the job cache '{name}'"))),
-            None => cx.store(),
-        }
-    }
-
-    /// A job's description with its minions and their `Result`.
-    fn details(&self, cx: &dyn Dispatch, jid: &str) -> Result<Map> {
-        let store = self.store(cx)?;
-        let Some(job) = Jid::new(jid).ok().map(|jid| store.job(&jid)).transpose()?.flatten() else {
-            let error = "Cannot contact returner or no job with this jid";
-            return Ok(map! { "Error" => error, "StartTime" => start_time(jid), "Result" => Map::new() });
-        };
-        let mut details = describe(jid, &job.load);
-        if !job.minions.is_empty() {
-            details.insert("Minions", job.minions.iter().collect::<Value>());
-        }
-        let returns = store.returns(&job.jid)?.into_iter().filter(|stored| stored.load.contains_key("return"));
-        let results = returns.map(|stored| {
-            let kept = ["return", "retcode", "success", "out"].into_iter();
-            (Value::from(&stored.minion), kept.filter_map(|key| Some((key, stored.load.get(key)?))).collect::<Map>())
-        });
-        details.insert("Result", results.collect::<Map>());
-        Ok(details)
-    }
-
-    /// The targeted minions, and the results of those that returned.
-    fn outcome(&self, cx: &dyn Dispatch, jid: &str) -> Result<(Vec<Value>, Map)> {
-        let details = self.details(cx, jid)?;
-        let minions = details.get("Minions").map(Value::one_or_many).unwrap_or_default().to_vec();
-        Ok((minions, details.get("Result").and_then(Value::as_map).cloned().unwrap_or_default()))
-    }
-}
-
-fn start_time(jid: &str) -> String {
-    Jid::new(jid).ok().and_then(|jid| jid.time()).map(|time| time.strftime(START_TIME).to_string()).unwrap_or_default()
-}
-
-fn metadata(load: &Map) -> Option<&Value> {
-    let keywords = || load.get("arg")?.one_or_many().iter().find(|argument| argument.get("__kwarg__").is_some());
-    load.get("metadata").or_else(|| keywords()?.get("metadata"))
-}
-
-fn describe(jid: &str, load: &Map) -> Map {
-    let field = |key: &str, default: &str| load.get(key).cloned().unwrap_or(default.into());
-    let mut description = map! {
-        "Function" => field("fun", "unknown-function"),
-        "Arguments" => load.get("arg").map(Value::one_or_many).unwrap_or_default().to_vec(),
-        "Target" => field("tgt", "unknown-target"), "Target-type" => field("tgt_type", "list"), "User" => field("user", "root"),
-    };
-    description.extend(metadata(load).map(|metadata| ("Metadata", metadata)));
-    description.insert("StartTime", start_time(jid));
-    description
-}
 
 fn shown_with(outputter: Option<String>, data: Value) -> Value {
     outputter.map_or(data.clone(), |outputter| map! { "outputter" => outputter, "data" => data }.into())
@@ -87,7 +25,7 @@ fn active(cx: &dyn Dispatch, _display_progress: Option<bool>) -> Result<Map> {
         for job in answer.value().map(Value::one_or_many).unwrap_or_default().iter().filter_map(Value::as_map) {
             let Some(jid) = job.get("jid").map(Value::to_string) else { continue };
             if !jobs.contains_key(&jid) {
-                let (_, results) = Cache { ext_source: None }.outcome(cx, &jid)?;
+                let (_, results) = Cache::default().outcome(cx, &jid)?;
                 let mut description = describe(&jid, job);
                 description.update(&map! { "Running" => list![], "Returned" => results.keys().collect::<Value>() });
                 jobs.insert(&jid, description);
@@ -195,9 +133,11 @@ fn list_jobs(
 ) -> Result<Value> {
     let bound = |text: Option<String>, default| text.map_or(Ok(default), |text| parse_time(&text));
     let period = bound(start_time, DateTime::MIN)?..=bound(end_time, DateTime::MAX)?;
-    let mut jobs = cache.store(cx)?.jobs()?;
-    jobs.retain(|job| search.finds(&job.load) && job.jid.time().is_none_or(|time| period.contains(&time)));
-    let found: Map = jobs.iter().map(|job| (&job.jid, describe(&job.jid, &job.load))).collect();
+    let is_in_period =
+        |jid: &str| Jid::new(jid).ok().and_then(|jid| jid.time()).is_none_or(|time| period.contains(&time));
+    let mut jobs = cache.jobs(cx)?;
+    jobs.retain(|(jid, load)| search.finds(load) && is_in_period(jid));
+    let found: Map = jobs.iter().map(|(jid, load)| (jid, describe(jid, load))).collect();
     Ok(shown_with(outputter, found.into()))
 }
 
@@ -211,11 +151,11 @@ fn list_jobs_filter(
     outputter: Option<String>,
     _display_progress: Option<bool>,
 ) -> Result<Value> {
-    let mut jobs = cache.store(cx)?.jobs()?;
-    jobs.retain(|job| !filter_find_job || job.load.str("fun") != Some("saltutil.find_job"));
-    let latest = jobs[jobs.len().saturating_sub(count)..].iter().map(|job| {
-        let mut description = describe(&job.jid, &job.load);
-        description.insert("JID", &job.jid);
+    let mut jobs = cache.jobs(cx)?;
+    jobs.retain(|(_, load)| !filter_find_job || load.str("fun") != Some("saltutil.find_job"));
+    let latest = jobs[jobs.len().saturating_sub(count)..].iter().map(|(jid, load)| {
+        let mut description = describe(jid, load);
+        description.insert("JID", jid);
         description
     });
     Ok(shown_with(outputter, latest.collect()))
@@ -233,8 +173,8 @@ fn last_run(
     _display_progress: Option<bool>,
 ) -> Result<Value> {
     let search = Search { search_metadata, search_function, search_target };
-    match cache.store(cx)?.jobs()?.iter().rfind(|job| search.finds(&job.load)) {
-        Some(job) => Ok(shown_with(outputter, print_job(cx, job.jid.to_string(), cache)?.into())),
+    match cache.jobs(cx)?.into_iter().rfind(|(_, load)| search.finds(load)) {
+        Some((jid, _)) => Ok(shown_with(outputter, print_job(cx, jid, cache)?.into())),
         None => Ok(false.into()),
     }
 }
@@ -245,7 +185,7 @@ mod tests {
 
     #[test]
     fn times_are_read_as_they_are_shown_and_as_iso() {
-        let shown = start_time("20260316190000000000");
+        let shown = rocksalt_fleet::job_summary::start_time("20260316190000000000");
         assert_eq!(shown, "2026, Mar 16 19:00:00.000000");
         for text in [&shown, "2026, Mar 16 19:00", "2026-03-16 19:00", "2026-03-16T19:00:00"] {
             assert_eq!(parse_time(text).unwrap().to_string(), "2026-03-16T19:00:00");

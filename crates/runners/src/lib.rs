@@ -3,6 +3,7 @@
 mod cache;
 mod fileserver;
 pub mod job;
+pub mod job_caches;
 mod jobs;
 mod manage;
 mod matching;

@@ -15,7 +15,7 @@ def get_returner_options(
 
     def setting(prefix: str, name: str) -> Any:
         flat, block = option(f"{prefix}.{name}"), option(prefix)
-        return block.get(name) if flat == "" and isinstance(block, dict) else flat
+        return block.get(name, flat) if isinstance(block, dict) else flat
 
     found = {}
     for key, name in (attrs or {}).items():

@@ -47,22 +47,24 @@ pub fn run(session: &Session, options: &Options) -> Result<u8> {
         Err(error) => return Ok(failed(session, function, name, error)),
     };
     if session.opts().flag("return") {
-        let load = map! {
-            "jid" => &jid, "fun" => name, "fun_args" => words.to_vec(), "return" => &returned.data,
-            "retcode" => returned.retcode, "success" => true,
-        };
+        let mut load = in_full(session, &jid, name, words, &returned);
+        load.insert("success", true);
         rocksalt_runtime::send_to_returners(session, None, &load);
     }
     tell_master(session, name, words, &returned);
     if session.opts().flag("print_metadata") {
-        let Return { data, outputter, retcode } = returned;
-        let mut all = map! { "jid" => &jid, "return" => data, "retcode" => retcode };
-        all.extend(Some(("out", outputter)).filter(|_| !outputter.is_empty()));
-        all.update(&map! { "id" => session.opts().id(), "fun" => name, "fun_args" => words.to_vec() });
-        all.extend(session.opts().str("metadata").map(|text| ("metadata", typed(text))));
-        returned = Return { data: all.into(), outputter: "nested", retcode };
+        let data = in_full(session, &jid, name, words, &returned).into();
+        returned = Return { data, outputter: "nested", ..returned };
     }
     show(session, returned)
+}
+
+fn in_full(session: &Session, jid: &Jid, name: &str, words: &[String], returned: &Return) -> Map {
+    let mut all = map! { "jid" => jid, "return" => &returned.data, "retcode" => returned.retcode };
+    all.extend(Some(("out", returned.outputter)).filter(|_| !returned.outputter.is_empty()));
+    all.update(&map! { "id" => session.opts().id(), "fun" => name, "fun_args" => words.to_vec() });
+    all.extend(session.opts().str("metadata").map(|text| ("metadata", typed(text))));
+    all
 }
 
 fn arguments(session: &Session, function: &Function, name: &str, words: &[String], jid: &str) -> Arguments {

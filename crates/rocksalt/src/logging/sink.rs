@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use rocksalt_core::logging::Level;
+use rocksalt_plugins::facility_code;
 
 /// A file, or syslog as `file:///dev/log` or `udp://host:port`, with `/LOG_DAEMON` or the like after it.
 pub enum Sink {
@@ -63,16 +64,6 @@ impl Sink {
             Self::Local(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
             Self::Remote(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
         }
-    }
-}
-
-/// The numbers of RFC 5424.
-fn facility_code(name: &str) -> Option<u8> {
-    const NAMES: [&str; 12] =
-        ["KERN", "USER", "MAIL", "DAEMON", "AUTH", "SYSLOG", "LPR", "NEWS", "UUCP", "CRON", "AUTHPRIV", "FTP"];
-    match name.strip_prefix("LOCAL") {
-        Some(digit) => digit.parse::<u8>().ok().filter(|digit| *digit < 8).map(|digit| 16 + digit),
-        None => (0..).zip(NAMES).find(|(_, known)| *known == name).map(|(code, _)| code),
     }
 }
 

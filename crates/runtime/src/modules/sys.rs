@@ -22,6 +22,7 @@ pub static MODULE: Module = Module {
         LIST_RUNNER_FUNCTIONS,
         RUNNER_DOC,
         LIST_RETURNERS,
+        LIST_RETURNER_FUNCTIONS,
         ARGSPEC,
         STATE_ARGSPEC,
         RELOAD_MODULES,
@@ -117,6 +118,12 @@ fn runner_doc(cx: &dyn Dispatch, #[arg(rest)] args: Vec<String>) -> Map {
 #[function]
 fn list_returners(cx: &dyn Dispatch, #[arg(rest)] args: Vec<String>) -> Value {
     module_names::<Function>(cx, Of::Plugin(Plugin::Returner), &args)
+}
+
+/// Lists the returners' functions.
+#[function(lenient)]
+fn list_returner_functions(cx: &dyn Dispatch, #[arg(rest)] args: Vec<String>) -> Value {
+    selected::<Function>(cx, Of::Plugin(Plugin::Returner), &args).map(|(name, _)| name).collect()
 }
 
 /// Returns the parameters of execution functions.

@@ -4,10 +4,9 @@ mod fold;
 pub mod postgresql;
 pub mod sqlite;
 
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use rocksalt_core::{Args, Error, IoContext, Map, Result, Value};
+use rocksalt_core::{Args, Error, Map, Result, Value};
 
 use crate::outside;
 
@@ -61,7 +60,7 @@ impl Query {
 }
 
 impl Queries {
-    /// `ask` gets the queries and the id. It has a thread, so that a silent server holds up no one else.
+    /// `ask` gets the queries and the id.
     fn run(
         mut self,
         limit: Duration,
@@ -73,12 +72,8 @@ impl Queries {
         let queries = given.filter(|(_, query)| query.is_truthy()).map(|(key, query)| Ok((key, Query::of(query)?)));
         let queries: Vec<_> = queries.collect::<Result<_>>()?;
         let texts: Vec<_> = queries.iter().map(|(_, query)| query.query.clone()).collect();
-        let (id, (sender, answer)) = (self.minion_id.clone(), mpsc::channel());
-        std::thread::Builder::new().spawn(move || drop(sender.send(ask(&texts, &id)))).on("a thread")?;
-        let tables = answer.recv_timeout(limit).map_err(|error| match error {
-            RecvTimeoutError::Timeout => outside::timed_out("the database", limit),
-            RecvTimeoutError::Disconnected => Error::command("the database's answer could not be read"),
-        })??;
+        let id = self.minion_id.clone();
+        let tables = outside::within(limit, move || ask(&texts, &id))?;
         let mut data = Map::new();
         for ((key, query), table) in queries.iter().zip(tables) {
             match key {

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from json import JSONDecoder, dump, dumps, load, loads
+import json
+from json import JSONDecoder, load, loads
 from typing import Any
 
 __all__ = ["dump", "dumps", "find_json", "load", "loads"]
+
+
+def dumps(obj: Any, **kwargs: Any) -> str:
+    kwargs.setdefault("ensure_ascii", False)
+    return json.dumps(obj, **kwargs)
+
+
+def dump(obj: Any, fp: Any, **kwargs: Any) -> None:
+    fp.write(dumps(obj, **kwargs))
 
 
 def find_json(raw: str) -> Any:
