@@ -11,6 +11,8 @@ use crate::reactor::Reactor;
 pub struct Bus {
     listeners: Fanout<Option<String>>,
     pub reactor: Reactor,
+    pub returners: crate::returners::Returners,
+    pub metrics: crate::metrics::Metrics,
 }
 
 impl Bus {
@@ -22,10 +24,12 @@ impl Bus {
         self.pass_on(&Event::new(tag, data), None);
     }
 
-    /// For an event that was fired on this master. Only those reach the reactor, so that each reaction runs once.
+    /// For an event that was fired on this master. Only those are reacted to, returned and counted, and so once.
     pub fn pass_on(&self, event: &Event, started_by: Option<&str>) {
         self.tell_listeners(event, started_by);
         self.reactor.hear(event);
+        self.returners.hear(event);
+        self.metrics.hear(event);
     }
 
     /// A user of `publisher_acl` hears only of the jobs that they `started`.

@@ -42,6 +42,10 @@ impl<Who> Fanout<Who> {
         Queue { receiver, queued_bytes }
     }
 
+    pub fn readers(&self) -> usize {
+        lock(&self.0).iter().filter(|reader| !reader.sender.is_closed()).count()
+    }
+
     /// `message` is made only if someone is to get it.
     pub fn send(&self, is_for: impl Fn(&Who) -> bool, message: impl FnOnce() -> Arc<[u8]>) {
         let message = std::cell::LazyCell::new(message);

@@ -186,6 +186,7 @@ fn job_load(master: &Master, request: &Map, extra: &Map, operator: &Operator) ->
     );
     load.extend(extra.get(Config::REACTION_DEPTH).map(|depth| (Config::REACTION_DEPTH, depth)));
     load.insert("user", &operator.name);
+    crate::returners::name_external_cache(&master.config, &mut load);
     load
 }
 

@@ -10,6 +10,7 @@ use rocksalt_wire::rsa::Hash;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::commands::{self, Command};
+use crate::metrics::Depth;
 use crate::returns::{self, Committer};
 use crate::sessions::Opened;
 use crate::{Master, jobs, lock, sign_in};
@@ -55,6 +56,7 @@ pub struct Requests {
     runners: Arc<Semaphore>,
     pillar_turns: Mutex<HashMap<MinionId, Weak<Semaphore>>>,
     committer: Committer,
+    storing: Depth,
 }
 
 /// How far one visit to the pool took a sealed request.
@@ -88,8 +90,28 @@ impl Requests {
             runners: lane(RUNNERS_AT_ONCE),
             pillar_turns: Mutex::default(),
             committer: Committer::start(Arc::clone(&master)),
+            storing: Depth::default(),
             master,
         }
+    }
+
+    /// How many requests are in each lane, waiting or at work. Each of them holds a reference to it.
+    pub fn depths(&self) -> [(&'static str, usize); 7] {
+        let depth = |lane| Arc::strong_count(lane) - 1;
+        [
+            ("sign_ins", depth(&self.sign_ins)),
+            ("operators", depth(&self.operators)),
+            ("minions", depth(&self.minions)),
+            ("pillars", depth(&self.pillars)),
+            ("pillar_cores", depth(&self.computing_pillars)),
+            ("runners", depth(&self.runners)),
+            ("returns", self.storing.get()),
+        ]
+    }
+
+    async fn store(&self, checked: returns::Checked) -> Result<()> {
+        let _place = self.storing.enter();
+        self.committer.store(checked).await
     }
 
     /// Work that has not started is dropped with its connection. Work that has keeps its place in the lane.
@@ -149,9 +171,9 @@ impl Requests {
             Step::Reply(reply) => Ok(reply),
             Step::Return(checked, reply) if checked.may_be_stale() => {
                 let checked = self.run(&self.pillars, move |master| Ok(checked.with_stale_notice(master))).await?;
-                self.committer.store(checked).await.map(|()| reply)
+                self.store(checked).await.map(|()| reply)
             }
-            Step::Return(checked, reply) => self.committer.store(*checked).await.map(|()| reply),
+            Step::Return(checked, reply) => self.store(*checked).await.map(|()| reply),
             Step::Runner(opened) => {
                 let Some(sender) = opened.sender.clone() else { return Ok(bad_load()) };
                 let work = move |master: &Master| seal(&opened, &commands::run_runner(master, &sender, &opened.load)?);

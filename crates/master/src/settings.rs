@@ -4,15 +4,13 @@ use rocksalt_core::{Config, Error, Result};
 
 /// Going on without these would give minions wrong states, or leave the door open.
 const REFUSED: [&str; 3] = ["cluster_id", "order_masters", "ssl"];
-const IGNORED: [&str; 6] =
-    ["schedule", "external_auth", "event_return", "ext_job_cache", "pillar.cache_driver", "ping_on_rotate"];
+const IGNORED: [&str; 4] = ["schedule", "external_auth", "pillar.cache_driver", "ping_on_rotate"];
 /// Each with the one value that we have, and whether another is refused.
-const CHOICES: [(&str, &str, bool); 5] = [
+const CHOICES: [(&str, &str, bool); 4] = [
     ("transport", "zeromq", true),
     ("ipc_mode", "ipc", true),
     ("keys.cache_driver", "localfs_key", true),
     ("cache", "localfs", false),
-    ("master_job_cache", "local_cache", false),
 ];
 
 pub fn check(config: &Config) -> Result<()> {

@@ -84,6 +84,7 @@ fn announced(master: &Master, id: &MinionId, pem: &str, load: &Map, verdict: Ver
         Verdict::Deny => ("denied", log::Level::Error, "is denied: the master has another key for this id"),
         Verdict::Full => ("full", log::Level::Warn, "is refused: max_minions is reached, or too many keys are pending"),
     };
+    master.bus.metrics.count_sign_in(act);
     log::log!(level, "The sign-in of {id} {why}");
     if master.config.flag("auth_events") {
         let mut data = map! { "result" => matches!(verdict, Verdict::Accept | Verdict::Pend), "act" => act, "id" => id, "pub" => pem };

@@ -101,7 +101,8 @@ pub fn compile_pillar(
         shared_renders: Some(master.shared_renders.clone()),
         ..Surroundings::new(reporter.into())
     };
-    let pillar = Session::start(opts, surroundings).and_then(|session| session.first_pillar(request));
+    let compile = || Session::start(opts, surroundings).and_then(|session| session.first_pillar(request));
+    let pillar = master.bus.metrics.time_pillar(compile);
     (pillar, reports.try_iter().collect())
 }
 

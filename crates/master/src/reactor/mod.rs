@@ -15,6 +15,7 @@ use rocksalt_core::{Config, Diagnostic, Error, FromValue, Jid, Map, Result, Stor
 use rocksalt_wire::events::Event;
 use rules::Rules;
 
+use crate::metrics::{Depth, Place};
 use crate::{Master, lock};
 
 /// The user of the runner and wheel jobs that reactions start. As in Salt, their events set off nothing.
@@ -29,22 +30,25 @@ pub struct Reactor {
     /// Each event with its SLS files. With none, it is a question to the reactor.
     events: OnceLock<Queue<(Event, Vec<Value>)>>,
     is_follower: AtomicBool,
+    /// The events and reactions that wait or are at work.
+    pub depth: Depth,
 }
 
 /// What does not fit is dropped, since waiting for room would stall the master.
 struct Queue<T> {
-    sender: SyncSender<T>,
+    sender: SyncSender<(T, Place)>,
+    depth: Depth,
     dropped: AtomicU64,
 }
 
 impl<T> Queue<T> {
-    fn new(most: u64) -> (Self, Receiver<T>) {
+    fn new(most: u64, depth: Depth) -> (Self, Receiver<(T, Place)>) {
         let (sender, receiver) = sync_channel(most.clamp(1, 1_000_000) as usize);
-        (Self { sender, dropped: AtomicU64::default() }, receiver)
+        (Self { sender, depth, dropped: AtomicU64::default() }, receiver)
     }
 
     fn push(&self, item: T, tag: &str) {
-        if self.sender.try_send(item).is_ok() {
+        if self.sender.try_send((item, self.depth.enter())).is_ok() {
             return;
         }
         let dropped = self.dropped.fetch_add(1, Ordering::Relaxed) + 1;
@@ -102,17 +106,18 @@ pub fn start(master: &Arc<Master>) -> Result<()> {
         own.unwrap_or_else(|| master.number(&format!("reactor_{name}")))
     });
     *lock(&master.bus.reactor.rules) = Rules::configured(&master.config)?;
-    let ((events, waiting_events), (pool, waiting_runners)) = (Queue::new(most), Queue::<Reaction>::new(most));
+    let (events, waiting_events) = Queue::new(most, master.bus.reactor.depth.clone());
+    let (pool, waiting_runners) = Queue::<Reaction>::new(most, master.bus.reactor.depth.clone());
     let waiting_runners = Arc::new(Mutex::new(waiting_runners));
     for _ in 0..threads.max(1) {
         let waiting = Arc::clone(&waiting_runners);
         master.spawn("reaction", move |master| {
-            std::iter::from_fn(|| lock(&waiting).recv().ok()).for_each(|reaction| run(master, &reaction));
+            std::iter::from_fn(|| lock(&waiting).recv().ok()).for_each(|(reaction, _place)| run(master, &reaction));
         })?;
     }
     master.bus.reactor.events.get_or_init(|| events);
     master.spawn("reactor", move |master| {
-        for (event, files) in waiting_events {
+        for ((event, files), _place) in waiting_events {
             guarded(&event.tag, || handle(master, &event, &files, &pool));
         }
     })

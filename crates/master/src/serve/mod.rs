@@ -46,9 +46,12 @@ pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
         // whoever finds them open also finds the keys and the bus.
         let ports = ports::Ports::bind(&config)?;
         let master = Arc::new(Master::new(config)?);
+        crate::returners::start(&master)?;
         crate::reactor::start(&master)?;
         let _sockets = local::serve(&master)?;
-        ports.serve(&master, Requests::new(Arc::clone(&master)).into())?;
+        let requests = Arc::new(Requests::new(Arc::clone(&master)));
+        crate::metrics::serve(&master, &requests)?;
+        ports.serve(&master, requests)?;
         tokio::spawn(maintain(Arc::clone(&master)));
         crate::pillars::keep_fresh(&master)?;
         tokio::spawn(git_pillar::keep_fetched(Arc::clone(&master)));
@@ -61,6 +64,7 @@ pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
         Result::<_>::Ok(master)
     })?;
     runtime.shutdown_timeout(GRACE);
+    master.bus.returners.finish(GRACE);
     master.store.hand_back()
 }
 
@@ -89,7 +93,7 @@ async fn maintain(master: Arc<Master>) {
 }
 
 /// The older `keep_jobs`, in hours, counts where it alone is set.
-fn keep_jobs_seconds(master: &Master) -> u64 {
+pub fn keep_jobs_seconds(master: &Master) -> u64 {
     let is_set = |key| master.config.span(key).is_some();
     let hours = master
         .config
