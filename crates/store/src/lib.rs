@@ -1,40 +1,35 @@
-//! The master's data, in embedded SQLite.
+//! The master's data: in embedded SQLite, or in a PostgreSQL that several masters share.
 
-mod database;
-mod peek;
-mod salt_cache;
+mod postgres;
+mod sqlite;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use database::Database;
-use jiff::Timestamp;
-use rocksalt_core::store::{Bank, Job, Return};
-use rocksalt_core::{Config, Jid, Map, MinionId, Result, Store};
+pub use postgres::{Entry, Follower, Message, Moved, PostgresStore};
+use rocksalt_core::store::Bank;
+use rocksalt_core::{Config, Map, MinionId, Result, Store};
 use rocksalt_wire::payload::{self, Dialect};
-use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+pub use sqlite::SqliteStore;
 
-const JOB_COLUMNS: &str = "SELECT jid, load, minions, offered_until FROM jobs";
-
-pub struct SqliteStore {
-    database: Database,
-    cachedir: PathBuf,
+/// The store that a master's config names. Nothing is touched until it is first used.
+pub fn open(config: &Config) -> Arc<dyn Store> {
+    match shared(config) {
+        Some(store) => store,
+        None => Arc::new(SqliteStore::new(config)),
+    }
 }
 
-impl SqliteStore {
-    /// Touches nothing until it is first used.
-    pub fn new(config: &Config) -> Self {
-        let cachedir = config.path("cachedir");
-        Self { database: Database::new(cachedir.join("rocksalt.sqlite")), cachedir }
-    }
+/// The store, if it is one that masters share. All of a process's callers get the same, and so its connections.
+pub fn shared(config: &Config) -> Option<Arc<PostgresStore>> {
+    static STORES: Mutex<BTreeMap<String, Arc<PostgresStore>>> = Mutex::new(BTreeMap::new());
+    let url = config.store_url()?;
+    Some(Arc::clone(lock(&STORES).entry(url.to_owned()).or_insert_with(|| PostgresStore::new(url, config).into())))
+}
 
-    /// For the daemon as it starts: checks every page, and takes over what Salt has cached since we last ran.
-    pub fn take_over(config: &Config) -> Result<Self> {
-        let store = Self::new(config);
-        store.database.check()?;
-        store.import_from_salt()?;
-        Ok(store)
-    }
+/// All minions' grains, sorted by id, for a reader who may not write to the master's folders.
+pub fn peek_at_grains(config: &Config) -> Result<Vec<(MinionId, Map)>> {
+    shared(config).map_or_else(|| SqliteStore::new(config).peek_at_grains(), |store| store.all_data(Bank::Grains))
 }
 
 fn bank_name(bank: Bank) -> &'static str {
@@ -49,144 +44,12 @@ fn packed(map: &Map) -> Vec<u8> {
     payload::pack_onto(Vec::new(), &map.clone().into(), Dialect::Typed)
 }
 
-/// A column that does not hold what we wrote there, which counts as damage.
-fn unreadable(column: usize) -> rusqlite::Error {
-    rusqlite::Error::InvalidColumnType(column, String::new(), Type::Blob)
+fn unpacked(bytes: &[u8]) -> Option<Map> {
+    payload::unpack_within(bytes, Dialect::Typed, usize::MAX).ok()?.as_map().cloned()
 }
 
-fn map_in(row: &Row<'_>, column: usize) -> rusqlite::Result<Map> {
-    let value = payload::unpack_within(row.get_ref(column)?.as_blob()?, Dialect::Typed, usize::MAX);
-    value.ok().and_then(|value| value.as_map().cloned()).ok_or(unreadable(column))
-}
-
-fn minion_in(row: &Row<'_>, column: usize) -> rusqlite::Result<MinionId> {
-    MinionId::new(row.get_ref(column)?.as_str()?).map_err(|_| unreadable(column))
-}
-
-fn job_in(row: &Row<'_>) -> rusqlite::Result<Job> {
-    let minions = row.get_ref(2)?.as_str()?.split('\n').filter(|id| !id.is_empty()).map(MinionId::new);
-    Ok(Job {
-        jid: Jid::new(row.get_ref(0)?.as_str()?).map_err(|_| unreadable(0))?,
-        load: map_in(row, 1)?,
-        minions: minions.collect::<Result<_>>().map_err(|_| unreadable(2))?,
-        offered_until: row.get::<_, Option<i64>>(3)?.and_then(|time| Timestamp::from_microsecond(time).ok()),
-    })
-}
-
-fn read_data(db: &Connection, bank: Bank, minion: &MinionId) -> rusqlite::Result<Option<Map>> {
-    let mut query = db.prepare_cached("SELECT data FROM banks WHERE bank = ? AND minion = ?")?;
-    query.query_row([bank_name(bank), minion], |row| map_in(row, 0)).optional()
-}
-
-fn write_data(db: &Connection, bank: Bank, minion: &MinionId, data: &[u8]) -> rusqlite::Result<()> {
-    const UPSERT: &str =
-        "INSERT INTO banks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data";
-    db.prepare_cached(UPSERT)?.execute(params![bank_name(bank), &**minion, data]).map(drop)
-}
-
-impl Store for SqliteStore {
-    fn data(&self, bank: Bank, minion: &MinionId) -> Result<Option<Map>> {
-        self.database.read(|db| read_data(db, bank, minion))
-    }
-
-    fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>> {
-        self.database.read(|db| {
-            let mut query = db.prepare_cached("SELECT minion, data FROM banks WHERE bank = ? ORDER BY minion")?;
-            query.query_map([bank_name(bank)], |row| Ok((minion_in(row, 0)?, map_in(row, 1)?)))?.collect()
-        })
-    }
-
-    fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()> {
-        let data = packed(data);
-        // Minions send these again, so a power cut may take the newest.
-        self.database.write(false, |db| write_data(db, bank, minion, &data))
-    }
-
-    fn edit_data(&self, bank: Bank, minion: &MinionId, change: &dyn Fn(&mut Map)) -> Result<()> {
-        self.database.write(false, |db| {
-            let mut data = read_data(db, bank, minion)?.unwrap_or_default();
-            change(&mut data);
-            write_data(db, bank, minion, &packed(&data))
-        })
-    }
-
-    fn remove_data(&self, bank: Bank, minion: &MinionId) -> Result<()> {
-        self.database
-            .write(true, |db| db.execute("DELETE FROM banks WHERE bank = ? AND minion = ?", [bank_name(bank), minion]))
-            .map(drop)
-    }
-
-    fn add_job(&self, job: &Job) -> Result<bool> {
-        let minions: String = ["\n"].into_iter().chain(job.minions.iter().flat_map(|id| [&**id, "\n"])).collect();
-        let (load, until) = (packed(&job.load), job.offered_until.map(Timestamp::as_microsecond));
-        let row = params![&*job.jid, load, minions, until, Timestamp::now().as_microsecond()];
-        self.database.write(true, |db| {
-            Ok(db.prepare_cached("INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, ?)")?.execute(row)? == 1)
-        })
-    }
-
-    fn job(&self, jid: &Jid) -> Result<Option<Job>> {
-        self.database.read(|db| {
-            db.prepare_cached(&format!("{JOB_COLUMNS} WHERE jid = ?"))?.query_row([&**jid], job_in).optional()
-        })
-    }
-
-    fn jobs(&self) -> Result<Vec<Job>> {
-        self.database.read(|db| db.prepare(&format!("{JOB_COLUMNS} ORDER BY jid"))?.query_map([], job_in)?.collect())
-    }
-
-    fn offers(&self, minion: &MinionId, now: Timestamp) -> Result<Vec<Job>> {
-        let query = format!(
-            "{JOB_COLUMNS} INDEXED BY offers WHERE offered_until > ?1 AND instr(minions, char(10) || ?2 || char(10))
-             AND NOT EXISTS (SELECT 1 FROM returns WHERE returns.jid = jobs.jid AND minion = ?2) ORDER BY jid"
-        );
-        self.database.read(|db| {
-            db.prepare_cached(&query)?.query_map(params![now.as_microsecond(), &**minion], job_in)?.collect()
-        })
-    }
-
-    fn add_returns(&self, returns: &[Return]) -> Result<Vec<bool>> {
-        let now = Timestamp::now().as_microsecond();
-        self.database.write(true, |db| {
-            let mut insert = db.prepare_cached("INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?)")?;
-            returns
-                .iter()
-                .map(|one| Ok(insert.execute(params![&*one.jid, &*one.minion, now, packed(&one.load)])? == 1))
-                .collect()
-        })
-    }
-
-    fn returns(&self, jid: &Jid) -> Result<Vec<Return>> {
-        let return_in =
-            |row: &Row<'_>| Ok(Return { jid: jid.clone(), minion: minion_in(row, 0)?, load: map_in(row, 1)? });
-        self.database.read(|db| {
-            let mut query = db.prepare_cached("SELECT minion, load FROM returns WHERE jid = ? ORDER BY minion")?;
-            query.query_map([&**jid], return_in)?.collect()
-        })
-    }
-
-    fn expire_jobs(&self, time: Timestamp) -> Result<()> {
-        // A job lasts as long as its newest return, which may come days late.
-        const OLD_JOBS: &str = "DELETE FROM jobs WHERE stored < ?1 AND ifnull(offered_until, 0) < ?1
-            AND NOT EXISTS (SELECT 1 FROM returns WHERE returns.jid = jobs.jid AND returns.stored >= ?1)";
-        const THEIR_RETURNS: &str = "DELETE FROM returns WHERE stored < ?1 AND jid NOT IN (SELECT jid FROM jobs)";
-        let time = [time.as_microsecond()];
-        self.database
-            .write(false, |db| db.execute(OLD_JOBS, time).and_then(|_| db.execute(THEIR_RETURNS, time)))
-            .map(drop)
-    }
-
-    fn claim(&self, name: &str) -> Result<bool> {
-        let (mark, now) = (format!("claim/{name}"), Timestamp::now().as_microsecond());
-        self.database.write(false, |db| {
-            Ok(db.prepare_cached("INSERT OR IGNORE INTO marks VALUES (?, ?)")?.execute(params![mark, now])? == 1)
-        })
-    }
-
-    fn expire_claims(&self, time: Timestamp) -> Result<()> {
-        const OLD_CLAIMS: &str = "DELETE FROM marks WHERE name GLOB 'claim/*' AND time < ?";
-        self.database.write(false, |db| db.execute(OLD_CLAIMS, [time.as_microsecond()])).map(drop)
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use rocksalt_core::{Error, IoContext, Result};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, ffi};
 
 /// Kept in `user_version`. A change to the tables or to what they hold raises it, and brings a migration.
-const FORMAT: i64 = 1;
+pub const FORMAT: i64 = 1;
 
 /// Times are microseconds since 1970, maps are msgpack, and `minions` has a line break around each id.
 const TABLES: &str = "

@@ -10,7 +10,8 @@ use rocksalt_host::files::{self, Access};
 use rocksalt_wire::payload;
 use rusqlite::OptionalExtension;
 
-use crate::{SqliteStore, bank_name, packed};
+use super::SqliteStore;
+use crate::{bank_name, packed};
 
 const BANKS: [Bank; 3] = [Bank::Grains, Bank::Pillar, Bank::Mine];
 
@@ -51,7 +52,7 @@ impl SqliteStore {
     }
 
     /// The grains in Salt's files. Of two for one minion, the later counts.
-    pub(crate) fn salt_grains(&self) -> impl Iterator<Item = (MinionId, Map)> {
+    pub(super) fn salt_grains(&self) -> impl Iterator<Item = (MinionId, Map)> {
         let files = self.salt_files().into_iter().filter(|file| matches!(file.bank, None | Some(Bank::Grains)));
         files.filter_map(|Cached { path, minion, bank }| {
             let data = payload::unpack(&fs::read(path).ok()?).ok()?;
@@ -59,7 +60,7 @@ impl SqliteStore {
         })
     }
 
-    pub(crate) fn import_from_salt(&self) -> Result<()> {
+    pub(super) fn import_from_salt(&self) -> Result<()> {
         let query = "SELECT time FROM marks WHERE name = 'salt_cache'";
         let seen: Option<i64> = self.database.read(|db| db.query_row(query, [], |row| row.get(0)).optional())?;
         for Cached { path, minion, bank } in self.salt_files() {
