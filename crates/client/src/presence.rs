@@ -8,8 +8,8 @@ use rocksalt_core::{Config, FromValue, MinionId, Result, Store, Value};
 
 const ESTABLISHED: &str = "01";
 
-/// Each connected minion with its address. One behind NAT is not recognised.
-pub fn connected(config: &Config, store: &dyn Store) -> Result<BTreeMap<MinionId, IpAddr>> {
+/// The addresses that are connected to the master on this machine.
+pub fn peers(config: &Config) -> BTreeSet<IpAddr> {
     let port = config.get("publish_port").and_then(u32::from_value);
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| std::fs::read_to_string(table).unwrap_or_default());
     let mut peers: BTreeSet<_> =
@@ -19,6 +19,13 @@ pub fn connected(config: &Config, store: &dyn Store) -> Result<BTreeMap<MinionId
         peers.extend(own_addresses());
         peers.retain(|address| !address.is_loopback());
     }
+    peers
+}
+
+/// Each minion that is connected to any master of the store, with its address. One behind NAT is not recognised.
+pub fn connected(config: &Config, store: &dyn Store) -> Result<BTreeMap<MinionId, IpAddr>> {
+    let mut peers = peers(config);
+    peers.extend(rocksalt_store::shared(config).map(|shared| shared.peers()).transpose()?.unwrap_or_default());
     let found = store.all_data(Bank::Grains)?.into_iter().filter_map(|(id, grains)| {
         let listed = ["ipv4", "ipv6"].into_iter().filter_map(|name| grains.get(name)).flat_map(Value::one_or_many);
         let address =

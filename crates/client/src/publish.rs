@@ -145,7 +145,9 @@ fn read_reply(reply: &Value) -> Result<Option<Published>> {
         let error = reply.get("error").unwrap_or(reply);
         let message = Some(error.get("message").unwrap_or(error)).filter(|message| message.is_truthy());
         let message = message.map_or("Authentication error occurred.".to_owned(), Value::to_string);
-        return Err(Error::exception("PublishError", message));
+        // Unlike a refusal, a master that can't do its work makes the command fail.
+        let has_failed = error.get("name").is_some_and(|name| name == "SaltMasterError");
+        return Err(if has_failed { Error::command(message) } else { Error::exception("PublishError", message) });
     };
     let names = |key: &str| load.get(key).and_then(Vec::<String>::from_value).unwrap_or_default();
     let jid = load.get("jid").and_then(String::from_value);

@@ -1,14 +1,14 @@
-//! Waiting for returns: for as long as a minion says that it is at work, and through a restart of the master.
+//! Waiting for returns: for as long as a minion says that it is at work, and through a restart of the master or its store.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use rocksalt_core::{Jid, Map, Value, args};
+use rocksalt_core::{ErrorKind, Jid, Map, Value, args};
 use rocksalt_wire::events::Event;
 
 use crate::{Answer, Client, Heard, Published, Request, Target};
 
-/// How long the master may be away before its jobs are given up.
+/// How long the master or its store may be away before its jobs are given up.
 const MAX_OUTAGE: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
@@ -17,6 +17,10 @@ pub struct Waiting {
     ready: VecDeque<Answer>,
     /// While the master is away: when to give up.
     outage_ends: Option<Instant>,
+    /// Since when the store has failed, if that has held up a job.
+    store_lost: Option<Instant>,
+    /// A user of `publisher_acl` never can.
+    could_read_store: bool,
     pub watcher: Option<Watcher>,
 }
 
@@ -125,27 +129,39 @@ impl Client<'_> {
         self.read_store();
     }
 
-    fn read_store(&mut self) {
+    /// Whether the store has failed, where it did not before.
+    fn read_store(&mut self) -> bool {
         for job in &mut self.waiting.jobs {
-            // A user of `publisher_acl` can't read the store.
-            let stored = Jid::new(&job.jid).and_then(|jid| self.store.returns(&jid));
-            for stored in stored.inspect_err(|error| log::info!("The store can't be read: {error}")).unwrap_or_default()
-            {
-                self.waiting.ready.extend(job.accept(&stored.minion, stored.load));
+            match Jid::new(&job.jid).and_then(|jid| self.store.returns(&jid)) {
+                Ok(all) => {
+                    self.waiting.ready.extend(all.into_iter().filter_map(|one| job.accept(&one.minion, one.load)))
+                }
+                Err(error) => {
+                    log::info!("The store can't be read: {error}");
+                    return self.waiting.could_read_store;
+                }
             }
+            self.waiting.could_read_store = true;
         }
+        false
     }
 
+    /// While the store is away no return gets through, so silence tells nothing.
     fn pass_deadlines(&mut self, now: Instant) {
         // A busy master may have taken a return before it took this listener.
-        self.read_store();
-        self.waiting.close(|job| job.pending.is_empty() || (job.deadline <= now && !job.may_be_running));
+        let mut is_store_away = self.read_store();
+        let may_wait = self.waiting.store_lost.is_none_or(|since| since.elapsed() < MAX_OUTAGE);
+        let is_silent = |job: &Job| job.deadline <= now && !(job.may_be_running || (is_store_away && may_wait));
+        self.waiting.close(|job| job.pending.is_empty() || is_silent(job));
         for job in self.waiting.jobs.iter_mut().filter(|job| job.deadline <= now) {
             let probe = Request::new(self.config, Target::list(&job.pending), "saltutil.find_job", args![&job.jid]);
             let published = Request { timeout: job.gather_timeout, ..probe }.publish(self.config);
             let published = published.inspect_err(|error| log::warn!("Could not ask after the job: {error}"));
+            let has_failed = published.as_ref().is_err_and(|error| error.kind() == ErrorKind::Command);
+            is_store_away |= has_failed;
             job.probe = published.ok().flatten().map(|probe| probe.jid);
-            (job.deadline, job.may_be_running) = (Instant::now() + job.gather_timeout, false);
+            (job.deadline, job.may_be_running) = (Instant::now() + job.gather_timeout, has_failed && may_wait);
         }
+        self.waiting.store_lost = self.waiting.store_lost.or(Some(now)).filter(|_| is_store_away);
     }
 }

@@ -1,10 +1,13 @@
 //! What a master knows of its minions: their keys, whom a target means, and the mine.
 
+mod bank_reader;
 pub mod identity;
 pub mod job_summary;
+mod key_files;
 pub mod key_lists;
 mod keys;
 pub mod mine;
+pub mod move_store;
 mod roster;
 
 use std::io::Write;

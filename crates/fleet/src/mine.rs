@@ -5,6 +5,7 @@ use rocksalt_core::{Config, Map, MinionId, Result, Value};
 use rocksalt_pycompat::re::Regex;
 
 use crate::Roster;
+use crate::bank_reader::BankReader;
 
 /// Marks an entry that has its data under `__data__`, beside its `allow_tgt`.
 const GUARDED: &str = "__saltmine_acl__";
@@ -38,8 +39,10 @@ pub fn get(
         (kind, _) => kind,
     };
     let mut answer = Map::new();
-    for owner in roster.select(tgt, &tgt_type, ":")?.minions {
-        let mine = roster.store.data(Bank::Mine, &owner)?.unwrap_or_default();
+    let owners = roster.select(tgt, &tgt_type, ":")?.minions;
+    let mines = BankReader::new(roster.store, Bank::Mine, &owners);
+    for (index, owner) in owners.iter().enumerate() {
+        let mine = mines.get(index)?;
         for (name, entry) in names.iter().filter_map(|name| Some((name, mine.get(name)?))) {
             if let Some(reader) = reader
                 && !(master_allows(roster.config, reader, name)? && owner_allows(roster, reader, entry))
@@ -49,7 +52,7 @@ pub fn get(
             let data = entry.get("__data__").filter(|_| entry.get(GUARDED).is_some()).unwrap_or(entry);
             let place =
                 if by_function { answer.get_or_insert(name, Map::new()).as_map_mut() } else { Some(&mut answer) };
-            place.map(|place| place.insert(&owner, data));
+            place.map(|place| place.insert(owner, data));
         }
     }
     Ok(answer)

@@ -1,11 +1,13 @@
 //! Whom a target means, going by the accepted keys and by what each minion last sent.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 
 use rocksalt_core::store::Bank;
 use rocksalt_core::target::{self, Kind, Minion};
 use rocksalt_core::{Config, Error, Map, MinionId, Result, Store, Value};
 
+use crate::bank_reader::BankReader;
 use crate::{KeyState, Keys};
 
 #[derive(Clone, Copy)]
@@ -27,29 +29,24 @@ impl Roster<'_> {
         let accepted = Keys(self.config).list(KeyState::Accepted)?;
         let (kind, expression) = parse(tgt, tgt_type)?;
         if kind == Kind::List {
+            let mut unchosen: HashMap<&str, _> = accepted.iter().map(|id| (&**id, Some(id))).collect();
             let mut selection = Selection::default();
             for name in expression.split(',').filter(|name| !name.is_empty()) {
-                match accepted.iter().find(|id| ***id == *name) {
-                    Some(id) if selection.minions.contains(id) => {}
-                    Some(id) => selection.minions.push(id.clone()),
+                match unchosen.get_mut(name) {
+                    Some(id) => selection.minions.extend(id.take().cloned()),
                     None => selection.missing.push(name.to_owned()),
                 }
             }
             return Ok(selection);
         }
-        let mut minions = Vec::new();
-        for id in accepted {
-            if self.test(&id, kind, &expression, delimiter, tgt_type)? {
-                minions.push(id);
-            }
-        }
+        let minions = self.among(&accepted, kind, &expression, delimiter, tgt_type)?;
         Ok(Selection { minions, missing: Vec::new() })
     }
 
     /// Whether a target means one minion, whose key the caller has checked.
     pub fn includes(&self, id: &MinionId, tgt: &Value, tgt_type: &str) -> Result<bool> {
         let (kind, expression) = parse(tgt, tgt_type)?;
-        self.test(id, kind, &expression, ":", tgt_type)
+        Ok(!self.among(std::slice::from_ref(id), kind, &expression, ":", tgt_type)?.is_empty())
     }
 
     /// For rules that grant something: what can't be told, or makes no sense, is a no.
@@ -59,20 +56,24 @@ impl Roster<'_> {
         (by_name || self.config.flag("minion_data_cache")) && self.includes(id, tgt, tgt_type).unwrap_or(false)
     }
 
-    fn test(&self, id: &MinionId, kind: Kind, expression: &str, delimiter: &str, tgt_type: &str) -> Result<bool> {
-        let (grains, pillar, fault) = Default::default();
-        let known = Known { roster: self, id, exact_pillar: tgt_type.ends_with("pillar_exact"), grains, pillar, fault };
-        let matches = match kind {
-            // Salt's master takes commas in a glob as "or".
-            Kind::Glob if expression.contains(',') => {
-                expression.split(',').any(|glob| rocksalt_pycompat::fnmatch::matches(id, glob))
+    fn among(
+        &self,
+        ids: &[MinionId],
+        kind: Kind,
+        expression: &str,
+        delimiter: &str,
+        tgt_type: &str,
+    ) -> Result<Vec<MinionId>> {
+        let [all_grains, pillars] = &[Bank::Grains, Bank::Pillar].map(|bank| BankReader::new(self.store, bank, ids));
+        let (config, exact_pillar, mut meant) = (self.config, tgt_type.ends_with("pillar_exact"), Vec::new());
+        for (place, id) in ids.iter().enumerate() {
+            let (grains, pillar, fault) =
+                ((all_grains, OnceCell::new()), (pillars, OnceCell::new()), RefCell::default());
+            if (Known { config, id, place, exact_pillar, grains, pillar, fault }).fits(kind, expression, delimiter)? {
+                meant.push(id.clone());
             }
-            kind => target::matches(kind, expression, delimiter, &known)?,
-        };
-        // With no cache to go by, any minion may be meant, and each decides for itself.
-        let unknowable =
-            !self.config.flag("minion_data_cache") && (known.grains.get().is_some() || known.pillar.get().is_some());
-        known.fault.take().map_or(Ok(matches || (unknowable && !known.exact_pillar)), Err)
+        }
+        Ok(meant)
     }
 }
 
@@ -82,33 +83,48 @@ fn parse(tgt: &Value, tgt_type: &str) -> Result<(Kind, String)> {
 }
 
 /// A minion as the store has it. Only what the target asks about is read.
-struct Known<'a> {
-    roster: &'a Roster<'a>,
+struct Known<'a, 'b> {
+    config: &'a Config,
     id: &'a MinionId,
+    place: usize,
     exact_pillar: bool,
-    grains: OnceCell<Map>,
-    pillar: OnceCell<Map>,
+    grains: (&'a BankReader<'b>, OnceCell<Map>),
+    pillar: (&'a BankReader<'b>, OnceCell<Map>),
     fault: RefCell<Option<Error>>,
 }
 
-impl Known<'_> {
-    fn read(&self, bank: Bank, cell: &OnceCell<Map>) -> Map {
-        let read = || self.roster.store.data(bank, self.id).map_err(|error| self.fault.replace(Some(error)));
-        cell.get_or_init(|| read().ok().flatten().unwrap_or_default()).clone()
+impl Known<'_, '_> {
+    fn fits(&self, kind: Kind, expression: &str, delimiter: &str) -> Result<bool> {
+        let matches = match kind {
+            // Salt's master takes commas in a glob as "or".
+            Kind::Glob if expression.contains(',') => {
+                expression.split(',').any(|glob| rocksalt_pycompat::fnmatch::matches(self.id, glob))
+            }
+            kind => target::matches(kind, expression, delimiter, self)?,
+        };
+        // With no cache to go by, any minion may be meant, and each decides for itself.
+        let unknowable =
+            !self.config.flag("minion_data_cache") && (self.grains.1.get().is_some() || self.pillar.1.get().is_some());
+        self.fault.take().map_or(Ok(matches || (unknowable && !self.exact_pillar)), Err)
+    }
+
+    fn read(&self, (bank, cell): &(&BankReader<'_>, OnceCell<Map>)) -> Map {
+        let read = || bank.get(self.place).map_err(|error| self.fault.replace(Some(error)));
+        cell.get_or_init(|| read().unwrap_or_default()).clone()
     }
 }
 
-impl Minion for Known<'_> {
+impl Minion for Known<'_, '_> {
     fn id(&self) -> &str {
         self.id
     }
 
     fn grains_for(&self, _: &str, _: &str) -> Map {
-        self.read(Bank::Grains, &self.grains)
+        self.read(&self.grains)
     }
 
     fn pillar(&self) -> Result<Map> {
-        Ok(self.read(Bank::Pillar, &self.pillar))
+        Ok(self.read(&self.pillar))
     }
 
     fn guards_pillar(&self) -> bool {
@@ -116,6 +132,6 @@ impl Minion for Known<'_> {
     }
 
     fn nodegroups(&self) -> Map {
-        self.roster.config.get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
+        self.config.get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
     }
 }

@@ -9,7 +9,6 @@ use rocksalt_core::target::{self, Kind};
 use rocksalt_core::{
     Config, Diagnostic, Dispatch, Error, ErrorKind, IoContext, Map, Result, Value, closest, list, map,
 };
-use rocksalt_store::SqliteStore;
 
 use crate::compile::{Answers, Compiler, Trial};
 use crate::count;
@@ -221,7 +220,7 @@ impl Setup {
         if let Some(file) = &self.minions {
             return Ok((Fleet::Listed, minions::read(file)?));
         }
-        let cached = master.map(|master| SqliteStore::new(master).peek_at_grains()).transpose();
+        let cached = master.map(rocksalt_store::peek_at_grains).transpose();
         let cached = cached.map_err(|error| error.hint("--minions FILE works without the master's cache"))?;
         let minions: Vec<_> = cached.into_iter().flatten().map(|(id, grains)| Minion::described(&id, grains)).collect();
         Ok((

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 use rocksalt_core::store::Job;
-use rocksalt_core::{Config, Error, FromValue, Jid, Map, MinionId, Result, Store, Value, map};
+use rocksalt_core::{Config, Error, ErrorKind, FromValue, Jid, Map, MinionId, Result, Value, map};
 use rocksalt_fleet::Selection;
 use rocksalt_runtime::Reporter;
 use rocksalt_wire::events::Event;
@@ -56,18 +56,22 @@ impl Jobs {
         self.with_key(master, |(key, _)| Ok(key.clone()))
     }
 
+    /// For when a key was removed from the shared store.
+    pub fn change_key(&self) -> Result<()> {
+        renew(&mut lock(&self.key))
+    }
+
     /// `salt-key` asks for a new key by leaving a file, which is looked for before each use.
     fn with_key<T>(&self, master: &Master, work: impl FnOnce(&mut (SymmetricKey, i64)) -> Result<T>) -> Result<T> {
         let mut key = lock(&self.key);
         if std::fs::remove_file(master.config.path("cachedir").join(".dfn")).is_ok() {
-            log::info!("Changing the fleet's key, since a minion's was removed");
-            *key = (SymmetricKey::generate()?, 0);
+            renew(&mut key)?;
         }
         work(&mut key)
     }
 
     /// Under the key's lock, since minions drop a job whose serial does not rise.
-    fn broadcast(&self, master: &Master, mut load: Map) -> Result<()> {
+    pub fn broadcast(&self, master: &Master, mut load: Map) -> Result<()> {
         self.with_key(master, |(key, serial)| {
             *serial += 1;
             load.insert("serial", *serial);
@@ -86,8 +90,10 @@ impl Jobs {
         })
     }
 
-    fn remember(&self, jid: &Jid, load: &Map, limited_user: Option<String>) -> Arc<Known> {
-        let tgt_type = load.str("tgt_type").filter(|_| !load.flag("recovered")).unwrap_or_default().to_owned();
+    /// Salt's batches send one id to one group of minions after another, and any of them may answer such a repeat.
+    pub fn remember(&self, jid: &Jid, load: &Map, limited_user: Option<String>, is_repeat: bool) -> Arc<Known> {
+        let tgt_type =
+            load.str("tgt_type").filter(|_| !is_repeat && !load.flag("recovered")).unwrap_or_default().to_owned();
         let known = Arc::new(Known {
             jid: jid.clone(),
             tgt: load.get("tgt").cloned().unwrap_or_default(),
@@ -105,8 +111,17 @@ impl Jobs {
         if let Some(known) = lock(&self.recent).iter().find(|known| known.jid == *jid) {
             return Ok(Some(Arc::clone(known)));
         }
-        Ok(master.store.job(jid)?.map(|job| self.remember(jid, &job.load, job.load.str("user").map(String::from))))
+        Ok(master
+            .store
+            .job(jid)?
+            .map(|job| self.remember(jid, &job.load, job.load.str("user").map(String::from), false)))
     }
+}
+
+fn renew(key: &mut (SymmetricKey, i64)) -> Result<()> {
+    log::info!("Changing the fleet's key, since a minion's was removed");
+    *key = (SymmetricKey::generate()?, 0);
+    Ok(())
 }
 
 fn refusal(name: &str, message: &str) -> Value {
@@ -132,6 +147,9 @@ pub fn publish_as(master: &Master, request: &Map, extra: &Map, operator: &Operat
         (load.get("tgt").cloned().unwrap_or_default(), load.str("tgt_type").unwrap_or_default().to_owned());
     let selection = match master.roster().select(&tgt, &tgt_type, load.str("delimiter").unwrap_or(":")) {
         Ok(selection) => selection,
+        Err(error) if error.kind() == ErrorKind::Command => {
+            return Ok(refusal("SaltMasterError", &format!("The job is not sent, as the store has failed: {error}")));
+        }
         Err(error) => return Ok(refusal("SaltInvocationError", &format!("The target can't be resolved: {error}"))),
     };
     match operator.permit(master.roster(), &load, &selection.minions) {
@@ -199,33 +217,57 @@ fn start(
     seconds: Option<f64>,
     operator: &Operator,
 ) -> Result<Map> {
-    let jid = jid.filter(|jid| !jid.is_empty()).map_or_else(|| Ok(Jid::generate()), Jid::new)?;
+    let given = jid.filter(|jid| !jid.is_empty());
+    let jid = given.map_or_else(|| Ok(Jid::generate()), Jid::new)?;
     load.insert("jid", &jid);
     // Our own commands always say for how long a job is offered.
     if seconds.is_none() {
         salt_jobs::record(&master.config, &jid, &load, &selection.minions)
             .unwrap_or_else(|error| log::error!("{error}"));
     }
-    let seconds = seconds.or(load.get("to").and_then(f64::from_value)).unwrap_or(master.number("timeout") as f64);
-    let span = SignedDuration::try_from_secs_f64(seconds).ok();
+    let offered = seconds.or(load.get("to").and_then(f64::from_value)).unwrap_or(master.number("timeout") as f64);
+    let span = SignedDuration::try_from_secs_f64(offered).ok();
     let offered_until = span.and_then(|span| Timestamp::now().checked_add(span).ok());
     let job = Job { jid: jid.clone(), load: load.clone(), minions: selection.minions.clone(), offered_until };
-    // The job may be the one that clears a full disk.
-    let unrecorded = |error| log::error!("The job {jid} is sent, but not recorded: {error}");
-    let is_new = master.store.add_job(&job).map_err(unrecorded).unwrap_or(true);
-    if !is_new && operator.is_limited {
-        return Err(Error::command(format!("The job id {jid} is taken")));
-    }
-    // Salt's batches send one id to one group of minions after another, and any of them may answer it.
-    let limited_user = operator.is_limited.then(|| operator.name.clone());
-    master.jobs.remember(&jid, &if is_new { load.clone() } else { Map::new() }, limited_user.clone());
     let reply = map! { "jid" => &jid, "minions" => selection.minions.iter().collect::<Value>(), "missing" => selection.missing.clone() };
     let mut announcement: Map =
         ["tgt_type", "tgt", "user", "fun", "arg"].into_iter().map(|key| (key, load.get(key))).collect();
     announcement.update(&reply);
-    for (stage, data) in [("new", announcement), ("publish", load.clone())] {
-        master.bus.pass_on(&Event::new(format!("salt/job/{jid}/{stage}"), data), limited_user.as_deref());
+    let events = [("new", announcement), ("publish", load.clone())]
+        .map(|(stage, data)| Event::new(format!("salt/job/{jid}/{stage}"), data));
+    let limited_user = operator.is_limited.then_some(&*operator.name);
+    let may_repeat = given.is_some() && !operator.is_limited;
+    let is_sent = match &master.cluster {
+        Some(cluster) => cluster.publish(&job, &events, limited_user, may_repeat)?,
+        None => send_alone(master, &job, &events, limited_user, may_repeat)?,
+    };
+    match (is_sent, given) {
+        (true, _) => {
+            let function = load.get("fun").unwrap_or(&Value::None);
+            log::info!("User {} Published command {function} with jid {jid}", operator.name);
+            Ok(reply)
+        }
+        (false, Some(_)) => Err(Error::command(format!("The job id {jid} is taken"))),
+        // Another master has made the same id, in the same microsecond.
+        (false, None) => start(master, load, None, selection, seconds, operator),
     }
-    log::info!("User {} Published command {} with jid {jid}", operator.name, load.get("fun").unwrap_or(&Value::None));
-    master.jobs.broadcast(master, load).map(|()| reply)
+}
+
+/// `false` if the job's id is taken, unless it `may_repeat`.
+fn send_alone(
+    master: &Master,
+    job: &Job,
+    events: &[Event],
+    limited_user: Option<&str>,
+    may_repeat: bool,
+) -> Result<bool> {
+    // The job may be the one that clears a full disk.
+    let unrecorded = |error| log::error!("The job {} is sent, but not recorded: {error}", job.jid);
+    let is_repeat = !master.store.add_job(job).map_err(unrecorded).unwrap_or(true);
+    if is_repeat && !may_repeat {
+        return Ok(false);
+    }
+    master.jobs.remember(&job.jid, &job.load, limited_user.map(String::from), is_repeat);
+    events.iter().for_each(|event| master.bus.pass_on(event, limited_user));
+    master.jobs.broadcast(master, job.load.clone()).map(|()| true)
 }

@@ -5,6 +5,7 @@
 mod autosign;
 mod background;
 mod bus;
+mod cluster;
 mod commands;
 mod engines;
 mod fanout;
@@ -23,9 +24,9 @@ mod sessions;
 mod settings;
 mod sign_in;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rocksalt_core::{Config, FromValue, Map, Result};
+use rocksalt_core::{Config, FromValue, Map, Result, Store};
 use rocksalt_fleet::fits_expression;
 use rocksalt_fleet::{Keys, Roster, identity};
 use rocksalt_runtime::Session;
@@ -37,13 +38,15 @@ pub use serve::{Stop, serve};
 struct Master {
     config: Config,
     key: PrivateKey,
-    store: std::sync::Arc<SqliteStore>,
+    store: Arc<dyn Store>,
+    /// If the store is shared with other masters.
+    cluster: Option<Arc<cluster::Cluster>>,
     files: commands::FileServer,
     sessions: sessions::Sessions,
     operators: operators::Operators,
     jobs: jobs::Jobs,
     pillars: pillars::Pillars,
-    shared_renders: std::sync::Arc<rocksalt_runtime::SharedRenders>,
+    shared_renders: Arc<rocksalt_runtime::SharedRenders>,
     bus: bus::Bus,
 }
 
@@ -51,9 +54,14 @@ impl Master {
     fn new(config: Config) -> Result<Self> {
         settings::check(&config)?;
         Keys(&config).create_folders()?;
+        let cluster = cluster::Cluster::join(&config)?.map(Arc::new);
         let master = Self {
             key: identity::master_key(&config)?,
-            store: SqliteStore::take_over(&config)?.into(),
+            store: match &cluster {
+                Some(cluster) => cluster.store.clone(),
+                None => Arc::new(SqliteStore::take_over(&config)?),
+            },
+            cluster,
             files: commands::FileServer::new(&config)?,
             sessions: sessions::Sessions::default(),
             operators: operators::Operators::issue_keys(&config)?,

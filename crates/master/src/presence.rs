@@ -25,6 +25,10 @@ pub fn keep_announcing(master: &Arc<Master>) -> Result<()> {
 
 fn announce(master: &Master, known: &mut BTreeSet<MinionId>) -> Result<()> {
     let present: BTreeSet<_> = presence::connected(&master.config, &*master.store)?.into_keys().collect();
+    if !master.cluster.as_ref().map_or(Ok(true), |cluster| cluster.store.is_spokesman())? {
+        *known = present;
+        return Ok(());
+    }
     if present != *known {
         let (new, lost): (Value, Value) = (present.difference(known).collect(), known.difference(&present).collect());
         master.bus.fire("salt/presence/change", map! { "new" => new, "lost" => lost });

@@ -3,13 +3,13 @@
 use std::sync::{Arc, mpsc};
 
 use rocksalt_core::store::{Job, Return};
-use rocksalt_core::{Error, Jid, Map, Result, Store, Value, map};
+use rocksalt_core::{Error, Jid, Map, Result, Value, map};
 use rocksalt_wire::events::Event;
 use tokio::sync::oneshot;
 
-use crate::Master;
 use crate::pillars::{self, Question};
 use crate::sessions::Proven;
+use crate::{Master, cluster};
 
 /// A return that its sender may make.
 pub struct Checked {
@@ -111,16 +111,26 @@ impl Committer {
 }
 
 fn commit(master: &Master, group: Vec<Waiting>) {
-    let kept = |Checked { record, .. }: &Checked| {
-        // Without a job cache, only that the minion has answered is kept.
-        if master.config.flag("job_cache") { record.clone() } else { Return { load: Map::new(), ..record.clone() } }
+    let keeps_loads = master.config.flag("job_cache");
+    // Without a job cache, only that the minion has answered is kept.
+    let kept =
+        |record: &Return| if keeps_loads { record.clone() } else { Return { load: Map::new(), ..record.clone() } };
+    let records: Vec<_> = group.iter().map(|(checked, _)| kept(&checked.record)).collect();
+    let event = |record: &Return, data| Event::new(format!("salt/job/{}/ret/{}", record.jid, record.minion), data);
+    let stored = match &master.cluster {
+        Some(shared) => {
+            let messages = group.iter().map(|(Checked { record, limited_user, .. }, _)| {
+                let unkept = if keeps_loads { Map::new() } else { record.load.clone() };
+                cluster::untold(event(record, unkept), limited_user.as_deref())
+            });
+            shared.store.add_returns_with(&records, &messages.collect::<Vec<_>>())
+        }
+        None => master.store.add_returns(&records),
     };
-    let stored = master.store.add_returns(&group.iter().map(|(checked, _)| kept(checked)).collect::<Vec<_>>());
     for (index, (Checked { record, limited_user, .. }, done)) in group.into_iter().enumerate() {
-        // If the store failed, the operator is still told, and the minion keeps its copy.
-        if stored.as_ref().map_or(true, |is_new| is_new[index]) {
-            let tag = format!("salt/job/{}/ret/{}", record.jid, record.minion);
-            master.bus.pass_on(&Event::new(tag, record.load), limited_user.as_deref());
+        // If the master's own store failed, the operator is still told, and the minion keeps its copy.
+        if master.cluster.is_none() && stored.as_ref().map_or(true, |is_new| is_new[index]) {
+            master.bus.pass_on(&event(&record, record.load.clone()), limited_user.as_deref());
         }
         let _ = done.send(stored.as_ref().map(drop).map_err(Error::clone));
     }

@@ -101,6 +101,10 @@ impl Sessions {
         Ok(session)
     }
 
+    pub fn has(&self, id: &MinionId) -> bool {
+        lock(&self.0).contains_key(id)
+    }
+
     /// How many minions but this one have signed in.
     pub fn others_than(&self, id: &MinionId) -> usize {
         let sessions = lock(&self.0);
@@ -111,15 +115,19 @@ impl Sessions {
         lock(&self.0).retain(|_, session| !session.is_over(master));
     }
 
-    /// The key's file is read for each request, so that removing it works at once.
+    /// The key is read for each request, so that removing it works at once, on any master.
     fn current(&self, master: &Master, id: &MinionId) -> Result<Arc<Session>> {
         let session = lock(&self.0).get(id).cloned().filter(|session| !session.is_over(master));
         let session = session.ok_or_else(|| refused("it has no session, and is to sign in"))?;
-        if !matches!(master.keys().find(id)?, Some((KeyState::Accepted, pem)) if clean_pem(&pem) == session.pem) {
-            lock(&self.0).remove(id);
-            return Err(refused("its key is no longer accepted"));
+        match master.keys().find(id) {
+            Ok(Some((KeyState::Accepted, pem))) if clean_pem(&pem) == session.pem => Ok(session),
+            Ok(_) => {
+                lock(&self.0).remove(id);
+                Err(refused("its key is no longer accepted"))
+            }
+            Err(_) if master.cluster.as_ref().is_some_and(|cluster| cluster.was_just_in_touch()) => Ok(session),
+            Err(error) => Err(error),
         }
-        Ok(session)
     }
 
     pub fn open(&self, master: &Master, envelope: &Map, version: u64) -> Result<Opened> {

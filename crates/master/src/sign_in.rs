@@ -55,22 +55,34 @@ fn decide(master: &Master, id: &MinionId, pem: &str, load: &Map) -> Result<Verdi
     // Two keys that come at once under one id must not both be the first.
     static DECIDING: Mutex<()> = Mutex::new(());
     let _turn = lock(&DECIDING);
+    loop {
+        if let Some(verdict) = try_to_decide(master, id, pem, load)? {
+            return Ok(verdict);
+        }
+    }
+}
+
+/// `None` if another master has just filed a key under this id.
+fn try_to_decide(master: &Master, id: &MinionId, pem: &str, load: &Map) -> Result<Option<Verdict>> {
     let (config, keys, limit) = (&master.config, master.keys(), master.number("max_minions"));
     let known = keys.find(id)?.map(|(state, known)| (state, clean_pem(&known) == clean_pem(pem)));
-    let file_as = |state, verdict| keys.put(state, id, pem).map(|()| verdict);
+    let file_as = |state, verdict| match known {
+        Some(_) => keys.put(state, id, pem).map(|()| Some(verdict)),
+        None => keys.put_first(state, id, pem).map(|is_first| is_first.then_some(verdict)),
+    };
     match known {
-        _ if limit > 0 && master.sessions.others_than(id) as u64 >= limit => Ok(Verdict::Full),
-        Some((KeyState::Accepted, true)) => Ok(Verdict::Accept),
+        _ if limit > 0 && master.sessions.others_than(id) as u64 >= limit => Ok(Some(Verdict::Full)),
+        Some((KeyState::Accepted, true)) => Ok(Some(Verdict::Accept)),
         _ if config.flag("open_mode") => file_as(KeyState::Accepted, Verdict::Accept),
-        Some((KeyState::Rejected, _)) => Ok(Verdict::Reject),
+        Some((KeyState::Rejected, _)) => Ok(Some(Verdict::Reject)),
         Some((_, false)) if keys.read(KeyState::Denied, id)?.is_some_and(|denied| denied.trim() == pem) => {
-            Ok(Verdict::Deny)
+            Ok(Some(Verdict::Deny))
         }
         Some((_, false)) => file_as(KeyState::Denied, Verdict::Deny),
         _ if autosign::rejects(config, id) => file_as(KeyState::Rejected, Verdict::Reject),
         _ if autosign::accepts(config, id, load.get("autosign_grains")) => file_as(KeyState::Accepted, Verdict::Accept),
-        Some(_) => Ok(Verdict::Pend),
-        None if keys.list(KeyState::Pending)?.len() >= MAX_PENDING => Ok(Verdict::Full),
+        Some(_) => Ok(Some(Verdict::Pend)),
+        None if keys.list(KeyState::Pending)?.len() >= MAX_PENDING => Ok(Some(Verdict::Full)),
         None => file_as(KeyState::Pending, Verdict::Pend),
     }
 }
@@ -112,6 +124,8 @@ fn welcome(master: &Master, id: &MinionId, key: &PublicKey, load: &Map, algorith
         "rocksalt" => version::ROCKSALT,
         "rocksalt_signs_jobs" => master.config.flag("sign_pub_messages"),
     };
+    let cluster = master.cluster.as_ref().map(|cluster| cluster.name(&master.config)).transpose()?;
+    reply.extend(cluster.map(|name| ("rocksalt_cluster", name)));
     reply.extend(
         identity::public_key_signature(&master.config, &master.key, algorithms.signing)?
             .map(|signature| ("pub_sig", signature)),

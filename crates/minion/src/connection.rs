@@ -15,7 +15,7 @@ use crate::job::{self, Snapshot};
 use crate::local::Local;
 use crate::spool::Spool;
 use crate::subscriber::{News, Subscriber};
-use crate::{Link, attach, lock, masters, seconds};
+use crate::{Link, attach, cluster, lock, masters, seconds};
 
 /// Jobs that wait to be started. Beyond this the job port is not read, and the master decides what to do.
 const MAX_WAITING: usize = 1000;
@@ -154,13 +154,7 @@ impl Minion {
             self.fetch_pillar(index, false);
         }
         self.on_thread(move |minion| minion.announce(index, !is_first).unwrap_or_else(|error| log::error!("{error}")));
-        if link.credentials().is_some_and(|credentials| credentials.offers_jobs) {
-            let offers = link.request("_rocksalt_offers", Map::new())?;
-            for load in offers.get("jobs").map(Value::one_or_many).unwrap_or_default().iter().filter_map(Value::as_map)
-            {
-                self.on_news(index, News::Job(load.clone()));
-            }
-        }
+        cluster::offers(link)?.into_iter().for_each(|load| self.on_news(index, News::Job(load)));
         Ok(())
     }
 
@@ -236,7 +230,9 @@ impl Minion {
             return Ok(());
         }
         let link = &self.connections[index].link;
-        match self.spool.take_on(&jid, &map! { "load" => load.clone(), "masters" => link.masters().to_vec() }) {
+        let job =
+            map! { "load" => load.clone(), "masters" => link.masters().to_vec(), "cluster" => cluster::name_at(link) };
+        match self.spool.take_on(&jid, &job) {
             Ok(false) => return Ok(()),
             Ok(true) => {}
             // It can't be made sure to run once, so it does not run, and the operator is told why.
@@ -288,24 +284,30 @@ impl Minion {
             waiting.extend(outbox.recv_timeout(patience).into_iter().chain(outbox.try_iter()).flatten());
             let mut master_is_away = link.credentials().is_none();
             waiting.retain(|jid| {
-                let unreadable = |error: Error| {
-                    Some(job::failure(&map! { "jid" => jid }, &format!("its return was damaged: {error}")))
-                };
-                let send = || {
-                    self.spool
-                        .answer_of(jid)
-                        .unwrap_or_else(unreadable)
-                        .map(|load| link.request("_return", load))
-                        .transpose()
-                };
-                master_is_away
-                    || send().and_then(|_| self.spool.close(jid)).is_err_and(|error| {
+                let is_kept = master_is_away
+                    || self.send_return(link, jid).is_err_and(|error| {
                         log::warn!("The return of {jid} is kept for later: {error}");
                         master_is_away = crate::link::is_unreachable(&error) && link.sign_in().is_err();
                         true
-                    })
+                    });
+                is_kept
+                    && !(master_is_away && self.stand_ins(index, jid).any(|link| self.send_return(link, jid).is_ok()))
             });
         }
+    }
+
+    fn send_return(&self, link: &Link, jid: &Jid) -> Result<()> {
+        let unreadable =
+            |error: Error| Some(job::failure(&map! { "jid" => jid }, &format!("its return was damaged: {error}")));
+        self.spool.answer_of(jid).unwrap_or_else(unreadable).map(|load| link.request("_return", load)).transpose()?;
+        self.spool.close(jid)
+    }
+
+    /// The other masters that share a store with the one that sent a job, and so may take its return.
+    fn stand_ins(&self, index: usize, jid: &Jid) -> impl Iterator<Item = &Link> {
+        let others = self.connections.iter().enumerate().filter(move |(other, _)| *other != index);
+        let was_sent_by = move |name: String| self.spool.job(jid).is_ok_and(|job| job.str("cluster") == Some(&*name));
+        others.map(|(_, other)| &*other.link).filter(move |link| cluster::name_at(link).is_some_and(was_sent_by))
     }
 
     fn keep_house(&self) {

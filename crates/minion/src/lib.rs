@@ -4,6 +4,7 @@
 //! its return in the spool, and so outlives a restart of the daemon.
 
 mod attach;
+mod cluster;
 mod connection;
 mod job;
 mod link;

@@ -27,6 +27,8 @@ pub struct Credentials {
     pub offers_jobs: bool,
     /// Whether the master signs its jobs. Salt's does not say.
     pub signs_jobs: Option<bool>,
+    /// The same from all masters that share a store.
+    pub cluster: Option<String>,
 }
 
 impl Credentials {
@@ -49,6 +51,7 @@ impl Credentials {
             token: bytes_of(map.get("token")?)?.to_vec(),
             offers_jobs: map.flag("offers_jobs"),
             signs_jobs: None,
+            cluster: None,
         })
     }
 }
@@ -170,6 +173,7 @@ pub fn sign_in(
         token: identity.key.sign_x931(b"salt")?,
         offers_jobs: reply.contains_key("rocksalt"),
         signs_jobs: reply.get("rocksalt_signs_jobs").map(Value::is_truthy),
+        cluster: reply.str("rocksalt_cluster").map(String::from),
     })
 }
 

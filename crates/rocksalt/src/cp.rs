@@ -10,7 +10,6 @@ use flate2::{Compression, read::GzEncoder};
 use rocksalt_client::{Answer, Client, Request, Target};
 use rocksalt_core::{Arguments, Config, Error, FromValue, IoContext, Map, Result, Value, args, map};
 use rocksalt_pycompat::base64::b64encode;
-use rocksalt_store::SqliteStore;
 
 use crate::command_line::{self, Common};
 use crate::console;
@@ -68,9 +67,10 @@ fn run(options: &Options) -> Result<u8> {
     settings.update(&options.output.settings());
     settings.extend(options.timeout.map(|seconds| ("timeout", seconds)));
     let (config, _) = publishing::configure(settings)?;
-    let (store, mut printer) = (SqliteStore::new(&config), Printer::new(&config)?);
+    let (store, mut printer) = (rocksalt_store::open(&config), Printer::new(&config)?);
     let target = options.targeting.target(&config, tgt, None)?;
-    let mut sender = Sender { config: &config, client: Client::connect(&config, &store)?, target, results: Map::new() };
+    let mut sender =
+        Sender { config: &config, client: Client::connect(&config, &*store)?, target, results: Map::new() };
     if options.chunked {
         sender.send_trees(&sources, dest, !options.no_compression)?;
     } else {

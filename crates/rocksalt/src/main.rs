@@ -12,6 +12,7 @@ mod link;
 mod logging;
 mod master;
 mod minion;
+mod move_store;
 mod output;
 mod progress;
 mod publishing;
@@ -82,6 +83,7 @@ fn choose_command() -> u8 {
     }
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["link", folder] if !folder.starts_with('-') => link::main(folder.as_ref()),
+        ["move-store", ..] => move_store::main(words.split_off(1)),
         ["reference", page] if let Some(text) = rocksalt_runtime::reference(page) => console::out(&text),
         ["--version" | "-V"] => console::out(&format!("rocksalt {} (Salt {})", version::ROCKSALT, version::SALT)),
         ["--help" | "-h" | "help"] | ["link", "--help" | "-h"] => console::out(&usage()),
@@ -100,6 +102,7 @@ fn usage() -> String {
     let rows: String = rows.chain(own).collect();
     format!(
         "Usage: rocksalt COMMAND [ARGUMENT]...\n\n{rows}  link DIR  Put Salt's command names, and rocksalt's own, in DIR as links\n  \
+         move-store\n            Copy a master's keys and data to the PostgreSQL that its `store` names\n  \
          reference functions|states|runners\n            Print what is built in, as Markdown"
     )
 }

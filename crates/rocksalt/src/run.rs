@@ -2,14 +2,13 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use clap::Parser;
 use rocksalt_client::operator_name;
 use rocksalt_core::{Config, Dispatch, IoContext, Jid, Map, Plugin, Result, args, map};
 use rocksalt_runners::job::{self, Job, Kind};
 use rocksalt_runtime::{Session, Surroundings};
-use rocksalt_store::SqliteStore;
 
 use crate::command_line::{self, Common, Side};
 use crate::console;
@@ -84,7 +83,7 @@ fn run(options: &Options) -> Result<u8> {
     // While this is still the operator, whose `--out-file` and name they are.
     let (mut printer, user) = (Printer::new(&config)?, operator_name());
     command_line::become_user(&config)?;
-    let store = Arc::new(SqliteStore::new(&config));
+    let store = rocksalt_store::open(&config);
     let session = Session::start(config, Surroundings { store: Some(store), ..Surroundings::new(reporter) })?;
     let Some((name, words)) = options.words.split_first().filter(|_| !options.doc) else {
         return show_documentation(&session, options.words.first().map_or("", String::as_str));

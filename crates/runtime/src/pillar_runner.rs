@@ -9,7 +9,6 @@ use rocksalt_core::{
 use rocksalt_fileserver::Roots;
 use rocksalt_fleet::Roster;
 use rocksalt_pillar::Cache;
-use rocksalt_store::SqliteStore;
 
 use crate::{Reporter, Session, Surroundings};
 
@@ -128,7 +127,7 @@ fn as_minion(
         files,
         grains: Some(grains),
         pillar: Some(Ok(Map::new())),
-        store: Some(Arc::new(SqliteStore::new(&opts))),
+        store: Some(rocksalt_store::open(&opts)),
         ..Surroundings::new(reporter.into())
     };
     let result = work(&Session::start(opts, surroundings)?);

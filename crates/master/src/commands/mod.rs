@@ -8,14 +8,13 @@ mod tops;
 mod uploads;
 
 pub use files::{FileCommand, FileServer};
-use jiff::Timestamp;
 pub use peers::run_runner;
 pub use pillar::{compile_pillar, pillar};
-use rocksalt_core::{ErrorKind, Map, Result, Store, Value, map};
+use rocksalt_core::{ErrorKind, Map, Result, Value, map};
 use rocksalt_fleet::{KeyState, Removal, mine};
 
-use crate::Master;
 use crate::sessions::Proven;
+use crate::{Master, cluster};
 
 #[derive(Clone, Copy)]
 pub enum Command {
@@ -105,7 +104,8 @@ impl OwnCommand {
             Self::Publish => return peers::publish(master, sender, load),
             Self::PeerReturns => return peers::returns(master, sender, load),
             Self::Offers => {
-                let jobs = master.store.offers(id, Timestamp::now())?.into_iter().map(|job| job.load);
+                let jobs =
+                    master.store.offers(id, cluster::offers_since(master, load))?.into_iter().map(|job| job.load);
                 return Ok(map! { "jobs" => jobs.collect::<Value>() }.into());
             }
             Self::RevokeKey if !master.config.flag("allow_minion_key_revoke") => return Ok(false.into()),

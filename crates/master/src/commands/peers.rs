@@ -1,7 +1,7 @@
 //! `minion_pub`, `pub_ret` and `minion_runner`: what `peer` and `peer_run` let a minion start.
 
 use rocksalt_client::{Request, Target};
-use rocksalt_core::{Config, Dispatch, Jid, Map, MinionId, Plugin, Result, Store, Value, map};
+use rocksalt_core::{Config, Dispatch, Jid, Map, MinionId, Plugin, Result, Value, map};
 use rocksalt_runners::job::{Job, Kind, typed_arguments};
 
 use crate::operators::{Operator, starts_with};

@@ -4,9 +4,7 @@ use std::sync::mpsc;
 
 use rocksalt_core::logging::Level;
 use rocksalt_core::store::Bank;
-use rocksalt_core::{
-    Diagnostic, ErrorKind, FromValue, Map, MinionId, PillarRequest, Result, Severity, Store, Value, map,
-};
+use rocksalt_core::{Diagnostic, ErrorKind, FromValue, Map, MinionId, PillarRequest, Result, Severity, Value, map};
 use rocksalt_runtime::{Reporter, Session, Surroundings};
 use rocksalt_wire::payload;
 use rocksalt_wire::seal::SymmetricKey;

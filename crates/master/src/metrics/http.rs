@@ -7,7 +7,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Response, StatusCode, header};
 use hyper_util::rt::TokioIo;
-use rocksalt_core::{Config, Error, IoContext, Jid, Result, Store, Value, map};
+use rocksalt_core::{Config, Error, IoContext, Jid, Result, Value, map};
 use rocksalt_pycompat::json;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;

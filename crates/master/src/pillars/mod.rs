@@ -11,7 +11,7 @@ use std::time::{Instant, SystemTime};
 
 pub use refresh::keep_fresh;
 use rocksalt_core::store::Bank;
-use rocksalt_core::{Diagnostic, Map, MinionId, PillarRequest, Result, Severity, Store};
+use rocksalt_core::{Diagnostic, Map, MinionId, PillarRequest, Result, Severity};
 use rocksalt_runtime::pillar_digest;
 pub use stale::Question;
 

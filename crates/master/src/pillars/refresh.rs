@@ -35,6 +35,8 @@ pub fn keep_fresh(master: &Arc<Master>) -> Result<()> {
 
 fn refresh(master: &Master) -> Result<()> {
     let mut minions = master.keys().list(KeyState::Accepted)?;
+    // Other masters look after their own.
+    minions.retain(|id| master.cluster.is_none() || master.sessions.has(id));
     minions.retain(|id| is_affected(master, id));
     if minions.is_empty() { Ok(()) } else { jobs::send_own(master, minions, "saltutil.refresh_pillar") }
 }

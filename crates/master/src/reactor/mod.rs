@@ -11,7 +11,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use reaction::Reaction;
-use rocksalt_core::{Config, Diagnostic, Error, FromValue, Jid, Map, Result, Store, Value, map};
+use rocksalt_core::{Config, Diagnostic, Error, FromValue, Jid, Map, Result, Value, map};
 use rocksalt_wire::events::Event;
 use rules::Rules;
 
@@ -24,11 +24,13 @@ const USER: &str = "Reactor";
 const MAX_DEPTH: u64 = 10;
 const MANAGE: &str = "salt/reactors/manage/";
 
+/// An event with its SLS files, and its number in the shared log. With no files, it is a question to the reactor.
+type Heard = (Event, Vec<Value>, Option<i64>);
+
 #[derive(Default)]
 pub struct Reactor {
     rules: Mutex<Rules>,
-    /// Each event with its SLS files. With none, it is a question to the reactor.
-    events: OnceLock<Queue<(Event, Vec<Value>)>>,
+    events: OnceLock<Queue<Heard>>,
     is_follower: AtomicBool,
     /// The events and reactions that wait or are at work.
     pub depth: Depth,
@@ -66,16 +68,24 @@ fn question_in(tag: &str) -> Option<&str> {
     tag.strip_prefix("salt/run/")?.split_once('/')?.1.strip_prefix(MANAGE)
 }
 
+pub fn is_question(tag: &str) -> bool {
+    question_in(tag).is_some()
+}
+
 impl Reactor {
-    /// Takes an event that was fired on this master. It never waits.
-    pub fn hear(&self, event: &Event) {
+    pub fn has_rule_for(&self, tag: &str) -> bool {
+        self.events.get().is_some() && !lock(&self.rules).files_for(tag).is_empty()
+    }
+
+    /// Never waits. Of the masters that hear an `entry` of the shared log, one reacts to it.
+    pub fn hear(&self, event: &Event, entry: Option<i64>) {
         let Some(queue) = self.events.get() else { return };
-        if question_in(&event.tag).is_some() {
-            return queue.push((event.clone(), Vec::new()), &event.tag);
+        if is_question(&event.tag) {
+            return queue.push((event.clone(), Vec::new(), None), &event.tag);
         }
         let files = lock(&self.rules).files_for(&event.tag);
         if !files.is_empty() && event.data.str("user") != Some(USER) && !self.is_follower.load(Ordering::Relaxed) {
-            queue.push((event.clone(), files), &event.tag);
+            queue.push((event.clone(), files, entry), &event.tag);
         }
     }
 
@@ -117,8 +127,10 @@ pub fn start(master: &Arc<Master>) -> Result<()> {
     }
     master.bus.reactor.events.get_or_init(|| events);
     master.spawn("reactor", move |master| {
-        for ((event, files), _place) in waiting_events {
-            guarded(&event.tag, || handle(master, &event, &files, &pool));
+        for ((event, files, entry), _place) in waiting_events {
+            if master.cluster.as_ref().zip(entry).is_none_or(|(cluster, entry)| cluster.is_ours(entry)) {
+                guarded(&event.tag, || handle(master, &event, &files, &pool));
+            }
         }
     })
 }

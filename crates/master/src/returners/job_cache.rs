@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rocksalt_client::seconds;
 use rocksalt_core::store::Job;
-use rocksalt_core::{Dispatch, Function, Jid, Map, Plugin, Result, Store, Value, args, map};
+use rocksalt_core::{Dispatch, Function, Jid, Map, Plugin, Result, Value, args, map};
 use rocksalt_fleet::job_summary::start_time;
 use rocksalt_wire::events::Event;
 

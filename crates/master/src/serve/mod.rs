@@ -13,7 +13,8 @@ use jiff::{SignedDuration, Timestamp};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rocksalt_core::config::STACK_BYTES;
 use rocksalt_core::store::CLAIMS_LAST;
-use rocksalt_core::{Config, IoContext, Result, Store};
+use rocksalt_core::{Config, IoContext, Result};
+use rocksalt_store::SqliteStore;
 use tokio::sync::Notify;
 
 use crate::requests::Requests;
@@ -48,6 +49,7 @@ pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
         let master = Arc::new(Master::new(config)?);
         crate::returners::start(&master)?;
         crate::reactor::start(&master)?;
+        crate::cluster::start(&master)?;
         let _sockets = local::serve(&master)?;
         let requests = Arc::new(Requests::new(Arc::clone(&master)));
         crate::metrics::serve(&master, &requests)?;
@@ -65,7 +67,8 @@ pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
     })?;
     runtime.shutdown_timeout(GRACE);
     master.bus.returners.finish(GRACE);
-    master.store.hand_back()
+    master.bus.finish(GRACE);
+    if master.cluster.is_some() { Ok(()) } else { SqliteStore::new(&master.config).hand_back() }
 }
 
 async fn maintain(master: Arc<Master>) {
@@ -75,6 +78,7 @@ async fn maintain(master: Arc<Master>) {
         let done = tokio::task::spawn_blocking(move || {
             master.sessions.forget_ended(&master);
             master.store.expire_claims(Timestamp::now() - CLAIMS_LAST)?;
+            master.cluster.iter().try_for_each(|cluster| cluster.store.expire_log(Timestamp::now()))?;
             let kept = keep_jobs_seconds(&master)
                 .try_into()
                 .ok()

@@ -10,10 +10,9 @@ use clap::CommandFactory;
 use options::Options;
 use rocksalt_client::{Answer, Client, Request, Target};
 use rocksalt_core::target::{Kind, review};
-use rocksalt_core::{Arguments, Config, Error, ErrorKind, FromValue, IoContext, Map, Result, Value};
+use rocksalt_core::{Arguments, Config, Error, ErrorKind, FromValue, IoContext, Map, Result, Store, Value};
 use rocksalt_fleet::Roster;
 use rocksalt_runtime::Reporter;
-use rocksalt_store::SqliteStore;
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 
@@ -33,7 +32,7 @@ pub fn main(words: Vec<String>) -> u8 {
 /// One run of the command.
 struct Salt<'a> {
     config: &'a Config,
-    store: &'a SqliteStore,
+    store: &'a dyn Store,
     printer: Printer,
     /// The job to name on Ctrl-C.
     jid: Arc<OnceLock<String>>,
@@ -47,8 +46,8 @@ fn run(options: &Options) -> Result<u8> {
         return Ok(1);
     }
     let (config, reporter) = publishing::configure(options.settings()?)?;
-    let (store, printer) = (SqliteStore::new(&config), Printer::new(&config)?);
-    let mut salt = Salt { config: &config, store: &store, printer, jid: Arc::default(), reports: Reports::default() };
+    let (store, printer) = (rocksalt_store::open(&config), Printer::new(&config)?);
+    let mut salt = Salt { config: &config, store: &*store, printer, jid: Arc::default(), reports: Reports::default() };
     salt.watch_for_interrupt()?;
     let status = salt.carry_out(options, &reporter);
     // Salt's minions know nothing of strictness, and only the master knows of a stale pillar.

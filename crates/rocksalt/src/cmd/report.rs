@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rocksalt_client::{Answer, presence};
 use rocksalt_core::store::Bank;
-use rocksalt_core::{Map, MinionId, Result, Store, Value, map};
+use rocksalt_core::{Map, MinionId, Result, Value, map};
 
 use super::{NO_RETURN, Salt};
 use crate::console;

@@ -8,7 +8,6 @@ use clap::Parser;
 use rocksalt_core::{Config, Error, IoContext, Result};
 use rocksalt_fleet::key_lists::{Found, as_map, described, fingerprints, listing, matching, states_named};
 use rocksalt_fleet::{KeyState, Keys, Removal};
-use rocksalt_store::SqliteStore;
 
 use crate::command_line::{self, Common, Side};
 use crate::console;
@@ -223,5 +222,5 @@ fn carry_out(options: &Options, config: &Config, decision: Decision, found: &Fou
         preserve_data: says(&options.preserve_minions, "true") || config.flag("preserve_minion_cache"),
         rotate: !displaced.is_empty() && config.flag("rotate_aes_key") && !says(&options.rotate_aes_key, "false"),
     };
-    keys.after_removal(&displaced, &SqliteStore::new(config), removal).map(|()| status)
+    keys.after_removal(&displaced, &*rocksalt_store::open(config), removal).map(|()| status)
 }

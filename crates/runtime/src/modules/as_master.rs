@@ -6,7 +6,6 @@ use rocksalt_core::{Arguments, Config, Dispatch, Error, Jid, Map, Module, Result
 use rocksalt_host::accounts;
 use rocksalt_runners::RemoteCall;
 use rocksalt_runners::job::{Ended, Job, Kind, typed_arguments};
-use rocksalt_store::SqliteStore;
 
 use crate::{Reporter, Session, Surroundings};
 
@@ -26,7 +25,7 @@ fn as_master<T>(cx: &dyn Dispatch, work: impl FnOnce(&dyn Dispatch) -> Result<T>
     config.extend(cx.opts().get(Config::REACTION_DEPTH).map(|depth| (Config::REACTION_DEPTH, depth)));
     let (sender, reports) = mpsc::channel();
     let reporter = Arc::new(Reporter::new(move |diagnostic| drop(sender.send(diagnostic.clone()))));
-    let store = Arc::new(SqliteStore::new(&config));
+    let store = rocksalt_store::open(&config);
     let session = Session::start(config, Surroundings { store: Some(store), ..Surroundings::new(reporter) })?;
     let result = work(&session);
     reports.try_iter().for_each(|diagnostic| cx.report(diagnostic));
