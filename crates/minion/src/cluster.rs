@@ -1,6 +1,7 @@
 //! Asking for missed jobs, and what a minion may count on where its masters share a store.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use rocksalt_core::{Map, MasterLink, Result, Value, map};
@@ -9,6 +10,8 @@ use crate::link::{self, Link};
 
 /// As long as those masters keep a job on offer for a minion that has lost its own.
 const ASKED_FOR: Duration = Duration::from_secs(300);
+/// Connecting to several masters within this time is one start.
+const ONE_START: Duration = Duration::from_secs(30);
 
 /// The name that all masters on one store give.
 pub fn name_at(link: &Link) -> Option<String> {
@@ -33,4 +36,16 @@ pub fn offers(link: &Link) -> Result<Vec<Map>> {
             }
         }
     }
+}
+
+/// Calls `announce` with whether this start is old news, which another master of the same store has passed on.
+pub fn announce_start(link: &Link, announce: impl FnOnce(bool) -> Result<()>) -> Result<()> {
+    /// For each store, the masters that were last told, and when.
+    static TOLD: Mutex<BTreeMap<String, (Vec<String>, Instant)>> = Mutex::new(BTreeMap::new());
+    let Some(name) = name_at(link) else { return announce(false) };
+    let mut told = crate::lock(&TOLD);
+    if told.get(&name).is_some_and(|(masters, when)| masters != link.masters() && when.elapsed() < ONE_START) {
+        return announce(true);
+    }
+    announce(false).map(|()| drop(told.insert(name, (link.masters().to_vec(), Instant::now()))))
 }

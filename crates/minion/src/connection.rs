@@ -170,10 +170,14 @@ impl Minion {
             event.insert("grains", grains);
         }
         let legacy = self.config.flag("enable_legacy_startup_events").then(|| "minion_start".to_owned());
-        for tag in legacy.into_iter().chain([format!("salt/minion/{id}/start")]) {
-            event.insert("tag", tag);
-            self.connections[index].link.request("_minion_event", event.clone())?;
-        }
+        let link = &self.connections[index].link;
+        cluster::announce_start(link, |is_old_news| {
+            event.extend(is_old_news.then_some(("rocksalt_old_news", true)));
+            legacy.into_iter().chain([format!("salt/minion/{id}/start")]).try_for_each(|tag| {
+                event.insert("tag", tag);
+                link.request("_minion_event", event.clone()).map(drop)
+            })
+        })?;
         self.update_mine(index)
     }
 

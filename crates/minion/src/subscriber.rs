@@ -109,7 +109,11 @@ impl Subscriber<'_> {
         let mut job = credentials.fleet_key.unseal(sealed, "").ok().flatten();
         if job.is_none() {
             // The fleet's key has changed.
-            *credentials = self.link.renew()?;
+            let listened_to = std::mem::replace(credentials, self.link.renew()?).address;
+            // Requests have failed over meanwhile, and another master's key would open none of this one's jobs.
+            if credentials.address != listened_to {
+                return Err(link::unreachable(&listened_to, &std::io::Error::other("another has taken its place")));
+            }
             job = credentials.fleet_key.unseal(sealed, "").ok().flatten();
         }
         let Some(Value::Map(mut job)) = job else { return dropped("it is not sealed with the fleet's key") };

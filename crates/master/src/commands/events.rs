@@ -20,6 +20,10 @@ pub fn fire(master: &Master, sender: &Proven, load: &Map) {
         if tag == format!("salt/minion/{id}/start") {
             master.pillars.minion_started(id);
         }
+        // Another master of the same store has fired it.
+        if load.flag("rocksalt_old_news") {
+            return;
+        }
         data.insert("id", id);
         master.bus.fire(tag, data);
     };
