@@ -204,6 +204,15 @@ mod tests {
     }
 
     #[test]
+    fn a_scheduled_job_replaces_one_of_its_name() {
+        let files = [
+            ("minion.d/1.conf", "schedule: {a: {args: [1]}, b: 0}"),
+            ("minion.d/2.conf", "schedule: {a: {args: [2]}}"),
+        ];
+        assert_eq!(load(&files).unwrap().get("schedule").unwrap().to_string(), "{'a': {'args': [2]}, 'b': 0}");
+    }
+
+    #[test]
     fn a_broken_include_is_an_error_with_its_place() {
         let error = load(&[("minion.d/1.conf", "a: 1\nb: c: d\n")]).err().unwrap();
         assert!(error.diagnostic().span.as_ref().unwrap().to_string().ends_with("1.conf:2:5"));

@@ -67,6 +67,12 @@ fn included(patterns: &Value, written: Option<&Span>, within: &mut Vec<PathBuf>)
                 within.pop();
                 own.update(&inner);
             }
+            // A scheduled job takes the place of an earlier one, or their lists of arguments would add up.
+            if let (Some(Value::Map(jobs)), Some(Value::Map(later))) =
+                (settings.get_mut("schedule"), own.get("schedule"))
+            {
+                jobs.update(later);
+            }
             merge::update(&mut settings, &own, true);
         }
     }
