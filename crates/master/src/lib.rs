@@ -19,6 +19,7 @@ mod requests;
 mod returners;
 mod returns;
 mod salt_jobs;
+mod schedule;
 mod serve;
 mod sessions;
 mod settings;

@@ -32,7 +32,7 @@ impl Checked {
     }
 }
 
-/// `None` if it is refused for good.
+/// `None` if it is refused for good, or is not to be stored.
 pub fn check(master: &Master, sender: &Proven, mut load: Map) -> Result<Option<Checked>> {
     let id = sender.id();
     let refuse = |why: &str| {
@@ -43,7 +43,18 @@ pub fn check(master: &Master, sender: &Proven, mut load: Map) -> Result<Option<C
         return refuse("it is in another's name");
     }
     let jid = match load.get("jid").map(Value::to_string).as_deref() {
-        Some("req") => Jid::generate(),
+        Some("req") => {
+            let arguments = load.get("arg").or(load.get("fun_args")).cloned().unwrap_or(Vec::<Value>::new().into());
+            load.update(&map! { "arg" => arguments, "tgt_type" => "glob", "tgt" => id });
+            Jid::generate()
+        }
+        // A scheduled job's, for the bus alone.
+        Some("nocache") => {
+            load.remove(pillars::REPORTS);
+            load.insert("id", id);
+            master.bus.fire(format!("salt/job/nocache/ret/{id}"), load);
+            return Ok(None);
+        }
         given => match Jid::new(given.unwrap_or_default()) {
             Ok(jid) if load.contains_key("return") => jid,
             _ => return refuse("it has no well-formed job id, or no return"),
@@ -60,11 +71,11 @@ pub fn check(master: &Master, sender: &Proven, mut load: Map) -> Result<Option<C
             return refuse(&format!("the job {jid} was not for it"));
         }
         Some(_) => {}
-        // From `salt-call`, another master, or before the store was started afresh.
+        // From `salt-call`, a schedule, another master, or before the store was started afresh.
         None => {
             let arguments = load.get("fun_args").or(load.get("arg")).cloned().unwrap_or(Vec::<Value>::new().into());
             let mut job = map! { "jid" => &jid, "fun" => load.get("fun"), "arg" => arguments, "tgt" => id, "tgt_type" => "glob", "recovered" => true };
-            job.extend(load.get("user").map(|user| ("user", user)));
+            job.extend(["user", "metadata"].into_iter().filter_map(|key| Some((key, load.get(key)?))));
             master.store.add_job(&Job {
                 jid: jid.clone(),
                 load: job,

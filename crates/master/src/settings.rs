@@ -4,7 +4,7 @@ use rocksalt_core::{Config, Error, Result};
 
 /// Going on without these would give minions wrong states, or leave the door open.
 const REFUSED: [&str; 3] = ["cluster_id", "order_masters", "ssl"];
-const IGNORED: [&str; 4] = ["schedule", "external_auth", "pillar.cache_driver", "ping_on_rotate"];
+const IGNORED: [&str; 3] = ["external_auth", "pillar.cache_driver", "ping_on_rotate"];
 /// Each with the one value that we have, and whether another is refused.
 const CHOICES: [(&str, &str, bool); 4] = [
     ("transport", "zeromq", true),

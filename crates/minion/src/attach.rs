@@ -11,9 +11,10 @@ use crate::Link;
 /// These hold if either side has them on. The others are the master's to choose.
 const OF_EITHER_SIDE: [&str; 2] = ["state_events", "state_aggregate"];
 
-/// A session in which to call `function`, whose pillar and files come over `link`.
+/// A session in which to call `function`, whose pillar and files come over `link`, if that has a master.
 pub fn attach(mut config: Config, link: Arc<Link>, function: &str, mut surroundings: Surroundings) -> Result<Session> {
-    let reads_own_files = config.str("file_client") == Some("local");
+    let has_master = !link.masters().is_empty();
+    let reads_own_files = config.str("file_client") == Some("local") || !has_master;
     if function.starts_with("state.") {
         // States never run on the pillar that the daemon happens to hold.
         surroundings.pillar = None;
@@ -30,6 +31,8 @@ pub fn attach(mut config: Config, link: Arc<Link>, function: &str, mut surroundi
     if !reads_own_files {
         surroundings.files = Some(Arc::new(RemoteFiles::new(&config, link.clone())));
     }
-    surroundings.master = Some(link);
+    if has_master {
+        surroundings.master = Some(link);
+    }
     Session::start(config, surroundings)
 }

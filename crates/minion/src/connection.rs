@@ -13,30 +13,32 @@ use rocksalt_runtime::{Refresh, Reporter, Session, Surroundings};
 
 use crate::job::{self, Snapshot};
 use crate::local::Local;
-use crate::spool::Spool;
+use crate::scheduler::Scheduler;
+use crate::spool::{RETURN_JID, Spool};
 use crate::subscriber::{News, Subscriber};
 use crate::{Link, attach, cluster, lock, masters, seconds};
 
 /// Jobs that wait to be started. Beyond this the job port is not read, and the master decides what to do.
 const MAX_WAITING: usize = 1000;
 const TICK: Duration = Duration::from_secs(5);
-pub const IGNORED_SETTINGS: [&str; 4] = ["schedule", "startup_states", "reactor", "source_address"];
+pub const IGNORED_SETTINGS: [&str; 2] = ["reactor", "source_address"];
 
-struct Minion {
-    config: Config,
-    reporter: Arc<Reporter>,
-    spool: Spool,
+pub(crate) struct Minion {
+    pub config: Config,
+    pub reporter: Arc<Reporter>,
+    pub spool: Spool,
+    pub scheduler: Scheduler,
     /// With the static grains' file as it was when they were read.
-    grains: Mutex<(Map, Option<Vec<u8>>)>,
-    connections: Vec<Connection>,
+    pub grains: Mutex<(Map, Option<Vec<u8>>)>,
+    pub connections: Vec<Connection>,
     /// Held while refreshing, so that a job's return waits for the refresh that it asked for.
     refreshing: Mutex<()>,
     running: (Mutex<usize>, Condvar),
-    local: OnceLock<Arc<Local>>,
+    pub local: OnceLock<Arc<Local>>,
 }
 
-struct Connection {
-    link: Arc<Link>,
+pub(crate) struct Connection {
+    pub link: Arc<Link>,
     pillar: Mutex<Option<Result<Map>>>,
     /// Takes the jobs that have their return, or `None` to try the earlier ones again.
     deliveries: Sender<Option<Jid>>,
@@ -57,12 +59,13 @@ pub fn serve(config: Config, reporter: Arc<Reporter>, rejected: impl Fn(Error) +
         outboxes.push(outbox);
     }
     let (spool, (refreshing, running, local)) = (Spool::open(&config)?, Default::default());
+    let scheduler = Scheduler::new(&config, !connections.is_empty());
+    let grains = grains.into();
     let minion =
-        Arc::new(Minion { config, reporter, spool, grains: grains.into(), connections, refreshing, running, local });
+        Arc::new(Minion { config, reporter, spool, scheduler, grains, connections, refreshing, running, local });
     minion.start_local();
     for jid in minion.spool.open_jobs() {
-        minion
-            .on_thread(move |minion| minion.see_through(&jid, "the machine or the minion was restarted while it ran"));
+        minion.take_over(jid);
     }
     for (index, outbox) in outboxes.into_iter().enumerate() {
         let ((tell, news), rejected) = (mpsc::sync_channel(MAX_WAITING), rejected.clone());
@@ -85,7 +88,7 @@ fn read_grains(config: &Config, reporter: &Arc<Reporter>) -> Result<(Map, Option
 
 impl Minion {
     /// The thread may render or decode, and so has a large stack.
-    fn on_thread(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
+    pub fn on_thread(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
         let minion = Arc::clone(self);
         if let Err(error) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&minion)) {
             log::error!("Could not start a thread: {error}");
@@ -104,7 +107,7 @@ impl Minion {
         .run()
     }
 
-    fn snapshot(&self, index: usize) -> Snapshot {
+    pub fn snapshot(&self, index: usize) -> Snapshot {
         Snapshot { grains: lock(&self.grains).0.clone(), pillar: lock(&self.connections[index].pillar).clone() }
     }
 
@@ -152,6 +155,7 @@ impl Minion {
         let is_first = lock(pillar).is_none();
         if is_first {
             self.fetch_pillar(index, false);
+            self.run_startup_states();
         }
         self.on_thread(move |minion| minion.announce(index, !is_first).unwrap_or_else(|error| log::error!("{error}")));
         cluster::offers(link)?.into_iter().for_each(|load| self.on_news(index, News::Job(load)));
@@ -181,6 +185,11 @@ impl Minion {
         self.update_mine(index)
     }
 
+    pub fn update_mines(&self) {
+        let failures = (0..self.connections.len()).filter_map(|index| self.update_mine(index).err());
+        failures.for_each(|error| log::error!("{error}"));
+    }
+
     fn update_mine(&self, index: usize) -> Result<()> {
         let has_pillar = matches!(self.snapshot(index).pillar, Some(Ok(_)));
         if has_pillar && self.config.flag("mine_enabled") {
@@ -203,6 +212,7 @@ impl Minion {
         if index == self.leading_master() {
             self.local.wait().on_pillar(&pillar);
         }
+        self.scheduler.follow_masters_pillar(&pillar);
     }
 
     /// Reads grains and pillar again, if a job or `salt-call` has asked for that or changed the static grains.
@@ -221,6 +231,7 @@ impl Minion {
         if Refresh::Pillar.take(&self.config) | new_grains {
             let connected = (0..self.connections.len()).filter(|index| self.snapshot(*index).pillar.is_some());
             let clean_cache = Refresh::PillarCache.take(&self.config);
+            self.compile_local_pillar();
             connected.for_each(|index| self.fetch_pillar(index, clean_cache));
         }
     }
@@ -266,15 +277,38 @@ impl Minion {
         self.see_through(jid, &ending.unwrap_or_else(|error| format!("its process could not be started: {error}")));
     }
 
+    /// For a job that an earlier daemon left in the spool.
+    fn take_over(self: &Arc<Self>, jid: Jid) {
+        let job = self.spool.job(&jid).unwrap_or_default();
+        if self.spool.is_answered(&jid) {
+            return self.hand_over(&jid, &job);
+        }
+        let ticket = job.str("schedule").map(|name| self.scheduler.count_running(name));
+        self.on_thread(move |minion| {
+            minion.see_through(&jid, "the machine or the minion was restarted while it ran");
+            drop(ticket);
+        });
+    }
+
     /// Waits for a job to end, gives it a return if it left none, and has that delivered.
-    fn see_through(&self, jid: &Jid, why_unanswered: &str) {
+    pub fn see_through(&self, jid: &Jid, why_unanswered: &str) {
         let job = self.spool.job(jid).unwrap_or_default();
         let load = job.get("load").and_then(Value::as_map).cloned().unwrap_or_else(|| map! { "jid" => jid });
-        let answer = |_lock| self.spool.answer(jid, &job::failure(&load, why_unanswered));
+        let answer = |_lock| {
+            log::warn!("The job {jid} did not finish: {why_unanswered}");
+            self.spool.answer(jid, &job::addressed(&job, job::failure(&load, why_unanswered)))
+        };
         if let Err(error) = self.spool.lock_unanswered(jid).and_then(|lock| lock.map(answer).transpose()) {
             log::error!("The job {jid} has no return: {error}");
         }
         self.refresh();
+        self.hand_over(jid, &job);
+    }
+
+    fn hand_over(&self, jid: &Jid, job: &Map) {
+        if job.get(RETURN_JID).is_some_and(Value::is_none) {
+            return self.spool.close(jid).unwrap_or_else(|error| log::error!("{error}"));
+        }
         let sent_it = |connection: &&Connection| job.get("masters") == Some(&connection.link.masters().to_vec().into());
         if let Some(connection) = self.connections.iter().find(sent_it).or(self.connections.first()) {
             let _ = connection.deliveries.send(Some(jid.clone()));
@@ -314,7 +348,7 @@ impl Minion {
         others.map(|(_, other)| &*other.link).filter(move |link| cluster::name_at(link).is_some_and(was_sent_by))
     }
 
-    fn keep_house(&self) {
+    fn keep_house(self: &Arc<Self>) {
         const PRUNING_INTERVAL: Duration = Duration::from_secs(3600);
         let (mut mined, mut pruned, mut detected) = (Instant::now(), Instant::now(), Instant::now());
         let is_due = |last: &mut Instant, interval| {
@@ -323,8 +357,9 @@ impl Minion {
                 true
             }
         };
+        self.begin_without_master();
         loop {
-            std::thread::sleep(TICK);
+            self.tend_schedule(TICK);
             if self.config.flag("grains_refresh_every")
                 && is_due(&mut detected, seconds(&self.config, "grains_refresh_every") * 60)
             {
@@ -332,10 +367,8 @@ impl Minion {
             }
             self.refresh();
             self.local.wait().keep_house();
-            if is_due(&mut mined, seconds(&self.config, "mine_interval") * 60) {
-                (0..self.connections.len())
-                    .filter_map(|index| self.update_mine(index).err())
-                    .for_each(|error| log::error!("{error}"));
+            if is_due(&mut mined, seconds(&self.config, "mine_interval") * 60) && self.scheduler.lets_mine_update() {
+                self.update_mines();
             }
             if is_due(&mut pruned, PRUNING_INTERVAL) {
                 self.spool.forget_old_jobs();

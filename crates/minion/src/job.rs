@@ -12,15 +12,18 @@ use rocksalt_core::{
     Result, Value, map,
 };
 use rocksalt_runtime::{Reporter, RunningJob, Session, Surroundings};
+use rocksalt_schedule::Call;
 use rocksalt_wire::payload::{self, Dialect};
 
 use crate::link::pillar_failure;
 use crate::sign_in::Credentials;
-use crate::spool::Spool;
+use crate::spool::{RETURN_JID, Spool};
 use crate::{Link, attach, lock};
 
 /// Makes `salt-minion` run the job that it is given on standard input.
 pub const JOB_OPTION: &str = "--job-on-stdin";
+const BLACKOUT: &str = "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume \
+    operations. Only saltutil.refresh_pillar allowed in blackout mode.";
 
 /// What the daemon knows as a job starts.
 pub struct Snapshot {
@@ -70,9 +73,17 @@ pub fn start_and_wait(config: &Config, jid: &Jid, snapshot: &Snapshot, link: &Li
 
 /// The fields that every return repeats from its job.
 fn heading(load: &Map) -> Map {
-    let mut heading = map! { "jid" => load.get("jid"), "fun" => load.get("fun"), "fun_args" => load.get("arg") };
-    heading.extend(["user", "master_id", "metadata"].into_iter().filter_map(|key| Some((key, load.get(key)?))));
+    let arguments = load.get("arg").or(load.get("fun_args"));
+    let mut heading = map! { "jid" => load.get("jid"), "fun" => load.get("fun"), "fun_args" => arguments };
+    let repeated = ["user", "master_id", "metadata", "schedule"];
+    heading.extend(repeated.into_iter().filter_map(|key| Some((key, load.get(key)?))));
     heading
+}
+
+/// A return as the master is to get it. `job` is its record in the spool.
+pub fn addressed(job: &Map, mut returned: Map) -> Map {
+    returned.extend(job.get(RETURN_JID).map(|jid| ("jid", jid)));
+    returned
 }
 
 /// The return of a job that has none of its own.
@@ -98,7 +109,9 @@ pub fn run_job(prepare: fn(&Config), show: fn(&Diagnostic)) -> Result<()> {
     let load = job.get("load").and_then(Value::as_map).cloned().unwrap_or_default();
     config.extend(load.flag(Reporter::STRICT).then_some((Reporter::STRICT, true)));
     config.extend(load.get(Config::REACTION_DEPTH).map(|depth| (Config::REACTION_DEPTH, depth)));
-    let _running = RunningJob::announce(&config, &jid, &load).inspect_err(|error| log::warn!("{error}"));
+    let scheduled = job.get("scheduled").and_then(Value::as_map).cloned().map(Call);
+    let announce = || RunningJob::announce(&config, &jid, &load).inspect_err(|error| log::warn!("{error}"));
+    let _running = scheduled.as_ref().is_none_or(Call::is_shown_running).then(announce);
 
     let pillar = brief.get("pillar").filter(|pillar| !pillar.is_none());
     let pillar = pillar.map(|pillar| pillar.as_map().cloned().ok_or_else(|| pillar_failure(pillar.one_or_many())));
@@ -121,13 +134,12 @@ pub fn run_job(prepare: fn(&Config), show: fn(&Diagnostic)) -> Result<()> {
             .report(&Diagnostic::warning("unsupported", Error::unsupported("a job's 'module_executors'").to_string()));
     }
 
-    let mut returned = heading(&load);
-    let job = Job { config: &config, load: &load, snapshot: &snapshot, link: &link, reporter };
-    returned.update(&job.run());
-    job.tell_returners(&returned);
+    let work = Job { config: &config, load: &load, snapshot: &snapshot, link: &link, reporter };
+    let mut returned = addressed(&job, scheduled.map_or_else(|| work.run_sent(), |call| work.run_scheduled(&call)));
     returned.extend(Some(("diagnostics", lock(&reports).clone())).filter(|(_, reports)| !reports.is_empty()));
     // Our master tells the operator if this copy is out of date. Another would only pass the digest on to its bus.
     if load.str("fun").is_some_and(rocksalt_runtime::reads_held_pillar)
+        && !job.contains_key(RETURN_JID)
         && link.credentials().is_some_and(|credentials| credentials.offers_jobs)
     {
         returned.extend(
@@ -138,7 +150,11 @@ pub fn run_job(prepare: fn(&Config), show: fn(&Diagnostic)) -> Result<()> {
         log::error!("The job's changes may not be on the disk: {error}");
     }
     // On a full disk, the master is the only place left for it.
-    spool.answer(&jid, &returned).or_else(|_| link.request("_return", returned).and_then(|_| spool.close(&jid)))
+    let send = |error| match job.get(RETURN_JID) {
+        Some(Value::None) => Err(error),
+        _ => link.request("_return", returned.clone()).and_then(|_| spool.close(&jid)),
+    };
+    spool.answer(&jid, &returned).or_else(send)
 }
 
 struct Job<'a> {
@@ -168,6 +184,43 @@ impl Outcome {
 }
 
 impl Job<'_> {
+    fn session(&self, config: Config, function: &str) -> Result<Session> {
+        attach(config, Arc::clone(self.link), function, self.snapshot.surroundings(Arc::clone(&self.reporter)))
+    }
+
+    fn run_sent(&self) -> Map {
+        let mut returned = heading(self.load);
+        returned.update(&self.run());
+        self.tell_returners(&returned);
+        returned
+    }
+
+    fn run_scheduled(&self, call: &Call) -> Map {
+        let (name, mut heading, mut outputter) = (call.function(), self.load.clone(), "");
+        heading.insert("pid", std::process::id());
+        let session = match self.snapshot.forbids(name) {
+            true => Err(Error::invocation(BLACKOUT)),
+            false => self.session(self.config.clone(), name),
+        };
+        let ended = session.and_then(|session| {
+            let function = session.function(name)?;
+            outputter = function.outputter;
+            Ok((session.run(name, call.arguments(function, &heading))?, session.retcode()))
+        });
+        let mut returned = call.returned(heading, ended, |fault| self.reporter.report(&fault));
+        if let Some((names, load)) = call.for_returners(&returned) {
+            // That setting is for the jobs that a master sends.
+            let mut config = self.config.clone();
+            config.remove("return");
+            match self.session(config, "") {
+                Ok(session) => rocksalt_runtime::send_to_returners(&session, Some(names), &load),
+                Err(error) => self.reporter.report(error.diagnostic()),
+            }
+        }
+        returned.extend((!outputter.is_empty()).then_some(("out", outputter)));
+        returned
+    }
+
     fn run(&self) -> Map {
         let (functions, arguments) =
             (self.load.get("fun").unwrap_or(&Value::None), self.load.get("arg").unwrap_or(&Value::None));
@@ -198,12 +251,7 @@ impl Job<'_> {
         let mut load = map! { "success" => (), "return" => (), "retcode" => () };
         load.extend(returned.iter().filter(|(key, _)| *key != "out" || outputter.is_some()));
         load.extend(["ret_config", "ret_kwargs"].into_iter().filter_map(|key| Some((key, self.load.get(key)?))));
-        match attach(
-            self.config.clone(),
-            Arc::clone(self.link),
-            "",
-            self.snapshot.surroundings(Arc::clone(&self.reporter)),
-        ) {
+        match self.session(self.config.clone(), "") {
             Ok(session) => rocksalt_runtime::send_to_returners(&session, self.load.get("ret"), &load),
             Err(error) => self.reporter.report(error.diagnostic()),
         }
@@ -211,13 +259,9 @@ impl Job<'_> {
 
     fn call(&self, name: &str, given: &Value) -> Outcome {
         if self.snapshot.forbids(name) {
-            return Outcome::failed(format!(
-                "ERROR executing '{name}': Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume \
-                 operations. Only saltutil.refresh_pillar allowed in blackout mode."
-            ));
+            return Outcome::failed(format!("ERROR executing '{name}': {BLACKOUT}"));
         }
-        let surroundings = self.snapshot.surroundings(Arc::clone(&self.reporter));
-        let session = attach(self.config.clone(), Arc::clone(self.link), name, surroundings);
+        let session = self.session(self.config.clone(), name);
         session.and_then(|session| self.call_in(&session, name, given)).unwrap_or_else(|error| {
             if error.diagnostic().span.is_some() || error.diagnostic().hint.is_some() {
                 self.reporter.report(error.diagnostic());

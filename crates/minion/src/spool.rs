@@ -2,6 +2,7 @@
 //!
 //! `JID.job` is written before a job runs, and is locked while it does. `JID.ret` is its return.
 //! Once that is delivered, an empty `done/JID` stays, so that the job is never run again.
+//! A job of the minion's own leaves nothing, since nobody could send it again.
 
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
@@ -14,6 +15,8 @@ use rocksalt_wire::payload::{self, Dialect};
 
 /// The folder's name carries the format's version.
 const FOLDER: &str = "rocksalt-spool-1";
+/// In a job that the minion itself started: the `jid` of its return, or `None` if no master is to get that.
+pub const RETURN_JID: &str = "return_jid";
 const REMEMBERED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Clone)]
@@ -63,11 +66,15 @@ impl Spool {
     pub fn lock_unanswered(&self, jid: &Jid) -> Result<Option<File>> {
         let path = self.path(jid, "job");
         let file = File::open(&path).and_then(|file| file.lock().map(|()| file)).on(&path)?;
-        Ok((!self.path(jid, "ret").exists() && path.exists()).then_some(file))
+        Ok((!self.is_answered(jid) && path.exists()).then_some(file))
     }
 
     pub fn answer(&self, jid: &Jid, load: &Map) -> Result<()> {
         self.write(&self.path(jid, "ret"), load)
+    }
+
+    pub fn is_answered(&self, jid: &Jid) -> bool {
+        self.path(jid, "ret").exists()
     }
 
     pub fn answer_of(&self, jid: &Jid) -> Result<Option<Map>> {
@@ -88,9 +95,13 @@ impl Spool {
     }
 
     pub fn close(&self, jid: &Jid) -> Result<()> {
-        // One rename, so that no crash leaves the job both unanswered and open.
-        let done = self.0.join("done").join(&**jid);
-        fs::rename(self.path(jid, "job"), &done).and_then(|()| File::create(&done)).on(&done)?;
+        // One step, so that no crash leaves the job both unanswered and open.
+        let (job, done) = (self.path(jid, "job"), self.0.join("done").join(&**jid));
+        if Self::read(&job).is_ok_and(|job| job.contains_key(RETURN_JID)) {
+            fs::remove_file(&job).on(&job)?;
+        } else {
+            fs::rename(job, &done).and_then(|()| File::create(&done)).on(&done)?;
+        }
         let _ = fs::remove_file(self.path(jid, "ret"));
         Ok(())
     }

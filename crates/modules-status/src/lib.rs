@@ -14,7 +14,6 @@ use rocksalt_core::Module;
 pub static MODULES: &[&Module] = &[
     &disk::MODULE,
     &minion::MINION,
-    &minion::SCHEDULE,
     &monitors::DISK,
     &monitors::FIREWALL,
     &monitors::PROCESS,

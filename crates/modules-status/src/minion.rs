@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use rocksalt_core::{Dispatch, Map, Module, Value, function};
+use rocksalt_core::{Dispatch, Map, Module, function};
 
 pub const MINION: Module = Module { functions: &[LIST], ..Module::named("minion") };
-pub const SCHEDULE: Module = Module { functions: &[IS_ENABLED], ..Module::named("schedule") };
 
 /// The minions whose keys the master on this machine has: accepted, pending, rejected and denied.
 #[function]
@@ -24,11 +23,4 @@ fn list(cx: &dyn Dispatch) -> Map {
         .map(|folder| (folder, names_in(folder)))
         .into_iter()
         .collect()
-}
-
-/// A scheduled job's settings, or without a name whether scheduling is on. rocksalt schedules no jobs, so it answers
-/// as Salt does where no minion is running.
-#[function]
-fn is_enabled(#[arg(default)] name: &str) -> Value {
-    if name.is_empty() { true.into() } else { Map::new().into() }
 }

@@ -12,7 +12,7 @@ mod timetable;
 pub use call::Call;
 pub use job::Job;
 pub use moment::Moment;
-pub use reading::{INTERVAL_UNITS, TIME_FORMAT, Whens};
+pub use reading::{INTERVAL_UNITS, TIME_FORMAT, Whens, schedule_in};
 pub use timetable::{Start, Ticket, Timetable};
 
 /// The keys of a schedule that are no jobs, but hold for all of them.

@@ -20,6 +20,16 @@ const KEYS: &str = "function func fun name args kwargs seconds minutes hours day
     returner return_config return_kwargs dry_run skip_explicit run_explicit run";
 const TIME_HINT: &str = "write it in quotes, as '5:00pm', 'Monday 17:00' or '2027-05-01 17:00'";
 
+/// The `schedule` of a config or a pillar.
+pub fn schedule_in(settings: &Map) -> Result<Map> {
+    let Some(schedule) = settings.get("schedule").filter(|schedule| schedule.is_truthy()) else {
+        return Ok(Map::new());
+    };
+    let place = settings.origin("schedule").map(|origin| origin.key.clone());
+    let malformed = || Diagnostic::error("config", "`schedule` is no dictionary, so it gives no jobs").at(place).into();
+    schedule.as_map().cloned().ok_or_else(malformed)
+}
+
 /// The names for times that `whens` gives, in the grains and in the pillar.
 #[derive(Clone, Default, PartialEq)]
 pub struct Whens(Map);

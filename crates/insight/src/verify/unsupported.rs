@@ -6,8 +6,6 @@ use rocksalt_core::{Dispatch, Map, Result, Value};
 use crate::compile::{Compiler, Trial};
 use crate::world::World;
 
-/// The daemon's settings that the pillar can give, too.
-const ALSO_IN_PILLAR: [&str; 1] = ["schedule"];
 const PLUGIN_FOLDERS: [&str; 6] = ["_executors", "_log_handlers", "_matchers", "_output", "_proxy", "_thorium"];
 
 /// Makes a call through our `salt-call`, and gives the names that it lists.
@@ -45,13 +43,9 @@ pub fn functions(world: &World, lows: &[Value], pillar: Option<&Map>, list: List
 /// `of_daemon` are those that the minion daemon ignores. No call would name them.
 pub fn settings(world: &World, of_daemon: &[&str], pillar: Option<&Map>) -> Vec<String> {
     let mut found = rocksalt_beacons::lacking(world.config(), pillar);
-    for setting in of_daemon {
+    for setting in of_daemon.iter().filter(|setting| world.config().flag(setting)) {
         let place = world.config().span(setting).map(|span| format!(", at {}", world.viewer.place(&span)));
-        found.extend(
-            is_set(world.config(), setting).then(|| format!("the setting '{setting}'{}", place.unwrap_or_default())),
-        );
-        let is_in_pillar = ALSO_IN_PILLAR.contains(setting) && pillar.is_some_and(|pillar| is_set(pillar, setting));
-        found.extend(is_in_pillar.then(|| format!("'{setting}' in the pillar")));
+        found.push(format!("the setting '{setting}'{}", place.unwrap_or_default()));
     }
     found
 }
@@ -60,14 +54,6 @@ pub fn plugins(list: Lister<'_>) -> Vec<String> {
     let folders = list(&["cp.list_master_dirs", "prefix=_"]);
     let unknown = folders.iter().filter(|folder| PLUGIN_FOLDERS.contains(&folder.as_str()));
     unknown.map(|folder| format!("the plug-ins in salt://{folder}")).collect()
-}
-
-/// Salt's minion keeps jobs of its own in `schedule`, such as `__mine_interval`.
-fn is_set(settings: &Map, name: &str) -> bool {
-    match settings.get(name) {
-        Some(Value::Map(entries)) => entries.keys().any(|key| !key.to_string().starts_with("__") && key != "enabled"),
-        other => other.is_some_and(Value::is_truthy),
-    }
 }
 
 /// What our own diagnostics call unsupported, and the functions that a template asked for in vain.

@@ -60,6 +60,7 @@ pub fn serve(config: Config, stop: &Stop, ready: impl FnOnce()) -> Result<()> {
         gitfs::keep_fetched(&master)?;
         crate::presence::keep_announcing(&master)?;
         crate::engines::start(&master);
+        crate::schedule::keep_running(&master)?;
         log::info!("The master is listening");
         ready();
         stop.0.notified().await;

@@ -10,7 +10,7 @@ use bus::Bus;
 use lane::Lane;
 use rocksalt_beacons::{Beacons, MANAGE, REFRESH, Sessions, engines};
 use rocksalt_core::{Config, Error, Map, Result, map};
-use rocksalt_runtime::Refresh;
+use rocksalt_runtime::{Board, Refresh};
 use rocksalt_wire::events::Event;
 use to_master::ToMasters;
 
@@ -25,14 +25,12 @@ pub struct Local {
     masters: Arc<ToMasters>,
     beacons: Arc<Beacons>,
     slow_questions: Arc<Lane<Map>>,
-    /// Without a master, nothing else in the daemon compiles a pillar.
-    own_pillars: Option<Arc<Lane<()>>>,
 }
 
 impl Local {
     /// The beacons wait for the first pillar, unless `beacons_before_connect` is set. This takes one thread.
     pub fn start(config: &Config, links: Vec<Arc<Link>>, sessions: Sessions) -> Arc<Self> {
-        let (has_master, (bus, sockets)) = (!links.is_empty(), Bus::open(config));
+        let (bus, sockets) = Bus::open(config);
         let masters = Arc::new(ToMasters::new(links));
         let beacons = Beacons::new(config, Arc::clone(&sessions), {
             let (bus, masters) = (bus.clone(), Arc::clone(&masters));
@@ -45,22 +43,13 @@ impl Local {
             let (bus, beacons) = (bus.clone(), Arc::clone(&beacons));
             move |all: Vec<Map>| all.iter().filter_map(|data| beacons.answer(data)).for_each(|event| bus.fire(event))
         });
-        let own_pillars = (!has_master).then(|| {
-            let (sessions, beacons) = (Arc::clone(&sessions), Arc::clone(&beacons));
-            Lane::new("pillar refreshes", MAX_SLOW_QUESTIONS, move |_| {
-                let pillar = sessions("").and_then(|cx| cx.pillar()).inspect_err(|error| log::error!("{error}"));
-                beacons.follow(pillar.as_ref().ok());
-            })
-        });
-        let local = Arc::new(Self { config: config.clone(), bus, masters, beacons, slow_questions, own_pillars });
+        let local = Arc::new(Self { config: config.clone(), bus, masters, beacons, slow_questions });
         let hearer = Arc::clone(&local);
         // Jobs need none of this, so the minion goes on.
         if let Err(error) = sockets.and_then(|sockets| sockets.serve(move |event| hearer.hear(event))) {
             log::error!("The minion has no event bus, so its beacons can't be managed: {error}");
         }
-        if let Some(pillars) = &local.own_pillars {
-            pillars.push((), 1);
-        } else if config.flag("beacons_before_connect") {
+        if config.flag("beacons_before_connect") {
             local.beacons.follow(None);
         }
         engines::start(config, None, &sessions);
@@ -85,10 +74,10 @@ impl Local {
             REFRESH | "module_refresh" => self.beacons.reload(),
             "fire_master" => self.masters.relay(data),
             "grains_refresh" => ask(Refresh::Grains),
-            "pillar_refresh" => match &self.own_pillars {
-                Some(pillars) => pillars.push((), 1),
-                None => ask(Refresh::Pillar),
-            },
+            "pillar_refresh" => {
+                ask(Refresh::Pillar);
+                Board::of(&self.config).ring();
+            }
             _ => {}
         }
         None

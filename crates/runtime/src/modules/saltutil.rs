@@ -1,10 +1,8 @@
 //! The `saltutil` module, but for syncing and running jobs.
 
-use rocksalt_client::MinionBus;
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, PillarRequest, Result, Value, function, map};
-use rocksalt_wire::events::Event;
 
-use crate::Refresh;
+use crate::{Board, Refresh};
 
 pub static MODULE: Module = Module {
     functions: &[
@@ -36,10 +34,9 @@ fn refresh_pillar(
         }
         None => {
             cx.set_pillar(cx.compile_pillar(PillarRequest { clean_cache, ..Default::default() })?);
-            // A daemon without a master, if there is one, has beacons from the pillar.
-            if cx.opts().str("master_type") == Some("disable") {
-                _ = MinionBus::of(cx.opts())?.fire(&Event::new("pillar_refresh", Map::new()));
-            }
+            // A masterless daemon holds a pillar too, for its schedule and its beacons.
+            let board = Board::of(cx.opts());
+            board.has_daemon().then(|| Refresh::Pillar.ask(cx.opts()).map(|()| board.ring())).transpose()?;
         }
     }
     Ok(true)
