@@ -3,6 +3,7 @@
 mod answer;
 mod batch;
 mod bus;
+pub mod external;
 mod minion_bus;
 pub mod presence;
 mod publish;

@@ -8,7 +8,7 @@ use rocksalt_host::accounts;
 use rocksalt_wire::payload;
 use rocksalt_wire::zmtp::{Role, Socket};
 
-use crate::Target;
+use crate::{Target, external};
 
 /// Salt's master asks for it even in a clear request.
 const AUTH_VERSION: i64 = 3;
@@ -82,12 +82,13 @@ impl Request {
         let offered = self.queue_for.unwrap_or(self.timeout);
         let mut kwargs = map! { "delimiter" => delimiter, "rocksalt_offer_seconds" => offered.as_secs_f64() };
         kwargs.update(&self.extras);
+        kwargs.update(&external::credentials(config));
         let user = operator_name();
         let load = map! {
             "cmd" => "publish", "tgt" => tgt, "tgt_type" => tgt_type, "fun" => &self.fun, "arg" => &self.arg,
             "key" => key_of(config, &user), "ret" => &self.returners, "jid" => "", "kwargs" => kwargs, "user" => user,
         };
-        read_reply(&exchange(config, load)?)
+        read_reply(&exchange(config, load, None)?)
     }
 }
 
@@ -98,7 +99,7 @@ pub fn operator_name() -> String {
 }
 
 /// Read for each job, since the master makes new ones as it starts. It is for the master to refuse a missing one.
-fn key_of(config: &Config, user: &str) -> String {
+pub(crate) fn key_of(config: &Config, user: &str) -> String {
     let owner = if accounts::is_root() { config.str("user").unwrap_or("root") } else { user };
     std::fs::read_to_string(config.path("cachedir").join(format!(".{owner}_key"))).unwrap_or_default()
 }
@@ -115,15 +116,18 @@ fn master_address(config: &Config) -> Result<SocketAddr> {
     Ok(address)
 }
 
-/// A request is never sent again: the job might then run twice.
-fn exchange(config: &Config, load: Map) -> Result<Value> {
+/// A request is never sent again: the job might then run twice. `patience` is for a reply that takes a job's time.
+pub(crate) fn exchange(config: &Config, load: Map, patience: Option<Duration>) -> Result<Value> {
     let address = master_address(config)?;
     let timeout = seconds(config.get("publish_timeout")).unwrap_or(Duration::from_secs(30));
     let connected = Socket::connect(address, Role::Req, MAX_REPLY_BYTES, timeout);
     let mut socket = connected.on(address.to_string()).map_err(unreachable)?;
-    let reply = socket
-        .request(&payload::pack(&map! { "enc" => "clear", "version" => AUTH_VERSION, "load" => load }.into()), timeout);
-    payload::unpack(&reply.map_err(|error| {
+    let request = payload::pack(&map! { "enc" => "clear", "version" => AUTH_VERSION, "load" => load }.into());
+    payload::unpack(&socket.request(&request, patience.unwrap_or(timeout)).map_err(|error| {
+        if let Some(patience) = patience.filter(|_| error.kind() == std::io::ErrorKind::TimedOut) {
+            let message = format!("The job has not ended within {} seconds, and goes on", patience.as_secs_f64());
+            return Error::exception("SaltClientTimeout", message);
+        }
         Error::exception("SaltClientError", "Salt request timed out. The master is not responding.")
             .cause(format!("{address}: {error}"))
             .hint("the job may have been sent all the same: see `salt-run jobs.list_jobs`")
@@ -135,20 +139,27 @@ pub(crate) fn unreachable(error: Error) -> Error {
     if error.kind() == ErrorKind::Exception("PermissionError") {
         return Error::exception("AuthenticationError", "Authentication error occurred.")
             .cause(cause)
-            .hint("only root, the master's user and those in `publisher_acl` may publish jobs");
+            .hint("only root, the master's user and those in `publisher_acl` or `external_auth` may publish jobs");
     }
     Error::exception("SaltClientError", "The salt master could not be contacted. Is master running?").cause(cause)
 }
 
+/// The master's reason for a refusal, as the exception that it names.
+pub(crate) fn refusal(reply: &Value) -> Error {
+    let error = reply.get("error").unwrap_or(reply);
+    let message = Some(error.get("message").unwrap_or(error)).filter(|message| message.is_truthy());
+    let message = message.map_or("Authentication error occurred.".to_owned(), Value::to_string);
+    // Unlike a refusal, a master that can't do its work makes the command fail.
+    if error.get("name").is_some_and(|name| name == "SaltMasterError") {
+        return Error::command(message);
+    }
+    let mut known = external::DENIALS.into_iter().chain([external::THROTTLED, "SaltInvocationError"]);
+    let name = known.find(|known| error.get("name").is_some_and(|name| name == known));
+    Error::exception(name.unwrap_or("PublishError"), message)
+}
+
 fn read_reply(reply: &Value) -> Result<Option<Published>> {
-    let Some(load) = reply.get("load") else {
-        let error = reply.get("error").unwrap_or(reply);
-        let message = Some(error.get("message").unwrap_or(error)).filter(|message| message.is_truthy());
-        let message = message.map_or("Authentication error occurred.".to_owned(), Value::to_string);
-        // Unlike a refusal, a master that can't do its work makes the command fail.
-        let has_failed = error.get("name").is_some_and(|name| name == "SaltMasterError");
-        return Err(if has_failed { Error::command(message) } else { Error::exception("PublishError", message) });
-    };
+    let load = reply.get("load").ok_or_else(|| refusal(reply))?;
     let names = |key: &str| load.get(key).and_then(Vec::<String>::from_value).unwrap_or_default();
     let jid = load.get("jid").and_then(String::from_value);
     let published = jid.map(|jid| Published { jid, minions: names("minions"), missing: names("missing") });

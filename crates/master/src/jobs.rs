@@ -14,7 +14,7 @@ use rocksalt_wire::seal::SymmetricKey;
 use rocksalt_wire::{payload, zmtp};
 
 use crate::fanout::Fanout;
-use crate::operators::{Operator, Permit};
+use crate::operators::{LISTENER, Operator, Permit, limited_user_of};
 use crate::{Master, lock, salt_jobs};
 
 /// Jobs whose returns are checked without asking the store.
@@ -75,6 +75,7 @@ impl Jobs {
         self.with_key(master, |(key, serial)| {
             *serial += 1;
             load.insert("serial", *serial);
+            load.remove(LISTENER);
             let (sealed, hash) = (key.seal(&load.into(), "")?, master.signing_hash());
             let mut envelope = map! { "enc" => "aes" };
             if master.config.flag("sign_pub_messages") {
@@ -111,10 +112,7 @@ impl Jobs {
         if let Some(known) = lock(&self.recent).iter().find(|known| known.jid == *jid) {
             return Ok(Some(Arc::clone(known)));
         }
-        Ok(master
-            .store
-            .job(jid)?
-            .map(|job| self.remember(jid, &job.load, job.load.str("user").map(String::from), false)))
+        Ok(master.store.job(jid)?.map(|job| self.remember(jid, &job.load, limited_user_of(&job.load), false)))
     }
 }
 
@@ -124,20 +122,8 @@ fn renew(key: &mut (SymmetricKey, i64)) -> Result<()> {
     Ok(())
 }
 
-fn refusal(name: &str, message: &str) -> Value {
+pub fn refusal(name: &str, message: &str) -> Value {
     map! { "error" => map! { "name" => name, "message" => message } }.into()
-}
-
-/// The clear command `publish`.
-pub fn publish(master: &Master, request: &Map) -> Result<Value> {
-    let extra = request.get("kwargs").and_then(Value::as_map).cloned().unwrap_or_default();
-    let (key, claimed) = (request.str("key").unwrap_or_default(), request.str("user").unwrap_or_default());
-    let by_key = !extra.contains_key("eauth") && !extra.contains_key("token");
-    let Some(operator) = master.operators.identify(&master.config, key, claimed).filter(|_| by_key) else {
-        log::warn!("A job is refused: it came with no user's key, and external authentication is not supported");
-        return Ok(refusal("AuthenticationError", "Authentication error occurred."));
-    };
-    publish_as(master, request, &extra, &operator)
 }
 
 /// Sends a job, if the operator's rules allow it. The reply has a `load` or an `error`.
@@ -228,14 +214,19 @@ fn start(
     let offered = seconds.or(load.get("to").and_then(f64::from_value)).unwrap_or(master.number("timeout") as f64);
     let span = SignedDuration::try_from_secs_f64(offered).ok();
     let offered_until = span.and_then(|span| Timestamp::now().checked_add(span).ok());
-    let job = Job { jid: jid.clone(), load: load.clone(), minions: selection.minions.clone(), offered_until };
+    let job = Job {
+        jid: jid.clone(),
+        load: operator.noted_in(load.clone()),
+        minions: selection.minions.clone(),
+        offered_until,
+    };
     let reply = map! { "jid" => &jid, "minions" => selection.minions.iter().collect::<Value>(), "missing" => selection.missing.clone() };
     let mut announcement: Map =
         ["tgt_type", "tgt", "user", "fun", "arg"].into_iter().map(|key| (key, load.get(key))).collect();
     announcement.update(&reply);
     let events = [("new", announcement), ("publish", load.clone())]
         .map(|(stage, data)| Event::new(format!("salt/job/{jid}/{stage}"), data));
-    let limited_user = operator.is_limited.then_some(&*operator.name);
+    let limited_user = operator.limited_user();
     let may_repeat = given.is_some() && !operator.is_limited;
     let is_sent = match &master.cluster {
         Some(cluster) => cluster.publish(&job, &events, limited_user, may_repeat)?,

@@ -1,36 +1,32 @@
-//! Who may publish which jobs: the local users' keys, and `publisher_acl`.
+//! Who may publish which jobs: the local users' keys, `publisher_acl` and `external_auth`.
 
 use std::os::unix::fs::PermissionsExt;
 
-use rocksalt_core::{Config, IoContext, List, Map, MinionId, Result, Value};
+use rocksalt_auth::{Account, Rules};
+pub use rocksalt_auth::{Permit, starts_with};
+use rocksalt_core::{Arguments, Config, IoContext, Map, MinionId, Result, Value};
 use rocksalt_fleet::Roster;
 use rocksalt_host::files::{self, Access};
 use rocksalt_host::{Program, accounts};
-use rocksalt_pycompat::re::Regex;
 use rocksalt_wire::seal::{SymmetricKey, same_secret};
 
 use crate::fits_expression;
 
+/// In a stored job of someone who logged in: the local user who hears of it.
+pub const LISTENER: &str = "rocksalt_listener";
+
 /// Each user's name with their key, which is new at every start.
 pub struct Operators(Vec<(String, String)>);
 
-/// Someone who has shown a key.
+/// Someone who has shown a key, a password or a token.
 pub struct Operator {
     /// As the job records it.
     pub name: String,
     /// What they may run. `None` for everything.
-    rules: Option<Vec<Value>>,
+    rules: Option<Rules>,
     /// The key was not the master's own, so they hear only of their own jobs.
     pub is_limited: bool,
-}
-
-/// On whom a job may run.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Permit {
-    Nobody,
-    /// Only on the minions that were checked.
-    Those,
-    Anyone,
+    listener: Option<String>,
 }
 
 pub fn rules_of(config: &Config, user: &str) -> Vec<Value> {
@@ -87,15 +83,17 @@ impl Operators {
         let holder = &self.0[index].0;
         if index > 0 {
             accounts::user_named(holder)?;
-            return Some(Operator { name: holder.clone(), rules: Some(rules_of(config, holder)), is_limited: true });
+            let rules = Some(Rules(rules_of(config, holder)));
+            return Some(Operator { name: holder.clone(), rules, is_limited: true, listener: None });
         }
         let through_sudo =
             claimed.strip_prefix("sudo_").filter(|_| config.flag("sudo_acl") && config.flag("publisher_acl"));
         let name = if claimed.is_empty() { holder } else { claimed };
         Some(Operator {
             name: name.to_owned(),
-            rules: through_sudo.map(|user| rules_of(config, user)),
+            rules: through_sudo.map(|user| Rules(rules_of(config, user))),
             is_limited: false,
+            listener: None,
         })
     }
 }
@@ -103,78 +101,55 @@ impl Operators {
 impl Operator {
     /// For a job that nobody asked for.
     pub fn master(config: &Config) -> Self {
-        Self { name: config.str("user").unwrap_or("root").to_owned(), rules: None, is_limited: false }
+        Self { name: config.str("user").unwrap_or("root").to_owned(), rules: None, is_limited: false, listener: None }
     }
 
     /// For a minion's job, which has the rules of `peer`.
     pub fn peer(config: &Config, rules: Vec<Value>) -> Self {
-        Self { rules: Some(rules), ..Self::master(config) }
+        Self { rules: Some(Rules(rules)), ..Self::master(config) }
     }
 
-    /// Every function of a job must be allowed, and not just one of them.
+    /// For someone who has logged in. `listener` is the local user whom they want told of their jobs.
+    pub fn external(config: &Config, account: &Account, listener: &str) -> Self {
+        let (name, listener) = (account.name.clone(), Some(listener.to_owned()));
+        Self { name, rules: Some(account.rules(config)), is_limited: true, listener }
+    }
+
+    /// The local user who hears of this operator's jobs, if that is not only the master's own.
+    pub fn limited_user(&self) -> Option<&str> {
+        self.listener.as_deref().or(self.is_limited.then_some(&*self.name))
+    }
+
+    /// A job's load as it is stored. A name of `external_auth` may be some other local user's too.
+    pub fn noted_in(&self, mut load: Map) -> Map {
+        load.extend(self.listener.as_ref().map(|user| (LISTENER, user)));
+        load
+    }
+
+    /// `load` has a job's `fun` and `arg`.
     pub fn permit(&self, roster: Roster<'_>, load: &Map, minions: &[MinionId]) -> Permit {
-        let (functions, arguments) = (load.get("fun").unwrap_or(&Value::None), load.get("arg").unwrap_or(&Value::None));
-        let permits = functions.one_or_many().iter().enumerate().map(|(index, function)| {
-            let own = if functions.as_list().is_some() {
-                arguments.one_or_many().get(index).unwrap_or(&Value::None)
-            } else {
-                arguments
-            };
-            self.permit_call(roster, &function.to_string(), own.one_or_many(), minions)
-        });
-        permits.min().unwrap_or(Permit::Nobody)
-    }
-
-    fn permit_call(&self, roster: Roster<'_>, function: &str, arguments: &[Value], minions: &[MinionId]) -> Permit {
-        if is_blacklisted(roster.config, "users", &self.name) || is_blacklisted(roster.config, "modules", function) {
+        let function = load.get("fun").unwrap_or(&Value::None);
+        let is_barred = |function: &Value| is_blacklisted(roster.config, "modules", &function.to_string());
+        let is_idle = function.one_or_many().is_empty();
+        if is_idle || is_blacklisted(roster.config, "users", &self.name) || function.one_or_many().iter().any(is_barred)
+        {
             return Permit::Nobody;
         }
-        let Some(rules) = &self.rules else { return Permit::Anyone };
-        let permit = |rule: &Value| match rule.as_map().and_then(Map::first) {
+        match &self.rules {
             // Waiting for any job takes this one.
-            _ if function == "saltutil.find_job" => Permit::Anyone,
-            None if starts_with(rule, function) => Permit::Anyone,
-            Some((target, allowed))
-                if allowed.one_or_many().iter().any(|allowed| allows(allowed, function, arguments)) =>
-            {
-                let covers = |id| roster.certainly_includes(id, target, "compound");
-                if minions.iter().all(covers) { Permit::Those } else { Permit::Nobody }
-            }
-            _ => Permit::Nobody,
-        };
-        rules.iter().map(permit).max().unwrap_or(Permit::Nobody)
-    }
-}
-
-pub fn starts_with(pattern: &Value, text: &str) -> bool {
-    Regex::new(&pattern.to_string()).and_then(|regex| regex.is_match_at_start(text)).unwrap_or(false)
-}
-
-/// `allowed` is a pattern of functions, perhaps with patterns of their `args` and `kwargs` below it.
-fn allows(allowed: &Value, function: &str, arguments: &[Value]) -> bool {
-    let Some((functions, shapes)) = allowed.as_map().and_then(Map::first) else {
-        return starts_with(allowed, function);
-    };
-    let (mut positional, mut named) = (List::new(), Map::new());
-    for argument in arguments {
-        // The minion reads `name=value` as a keyword, wherever it stands.
-        match (
-            argument.as_map().filter(|map| map.contains_key("__kwarg__")),
-            argument.as_str().and_then(rocksalt_core::args::split_keyword),
-        ) {
-            (Some(keywords), _) => named.update(keywords),
-            (_, Some((name, value))) => drop(named.insert(name, value)),
-            _ => positional.push(argument),
+            Some(rules) if function != "saltutil.find_job" || rules.0.is_empty() => rules.permit(roster, load, minions),
+            _ => Permit::Anyone,
         }
     }
-    let fits = |pattern: &Value, given: Option<&Value>| {
-        given.is_some_and(|given| pattern.is_none() || starts_with(pattern, &given.to_string()))
-    };
-    let has_shape = |shape: &Map| {
-        let mut wanted = shape.get("args").map(Value::one_or_many).unwrap_or_default().iter().enumerate();
-        let mut keywords = shape.get("kwargs").and_then(Value::as_map).into_iter().flat_map(Map::iter);
-        wanted.all(|(index, pattern)| fits(pattern, positional.get(index)))
-            && keywords.all(|(name, pattern)| fits(pattern, named.get(name)))
-    };
-    starts_with(functions, function) && shapes.one_or_many().iter().filter_map(Value::as_map).any(has_shape)
+
+    /// `client` is `runner` or `wheel`.
+    pub fn may_call(&self, config: &Config, client: &str, function: &str, arguments: &Arguments) -> bool {
+        !is_blacklisted(config, "users", &self.name)
+            && self.rules.as_ref().is_none_or(|rules| rules.allow_on_master(client, function, arguments))
+    }
+}
+
+/// The local user who hears of a stored job.
+pub fn limited_user_of(load: &Map) -> Option<String> {
+    load.str(LISTENER).or(load.str("user")).map(String::from)
 }

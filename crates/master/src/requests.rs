@@ -1,10 +1,14 @@
 //! From a request's bytes to its reply's: the envelope, the checks, and the pool that each kind of work waits for.
 
+mod on_master;
+mod users;
+
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use rocksalt_core::{Error, FromValue, Map, MinionId, Result, Value, map};
+use rocksalt_core::{Error, FromValue, Map, MinionId, Result, Value};
 use rocksalt_wire::payload::{self, Dialect};
 use rocksalt_wire::rsa::Hash;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -13,11 +17,11 @@ use crate::commands::{self, Command};
 use crate::metrics::Depth;
 use crate::returns::{self, Committer};
 use crate::sessions::Opened;
-use crate::{Master, jobs, lock, sign_in};
+use crate::{Master, lock, sign_in};
 
 /// A stranger's message is decoded before anything is known of its sender.
 const MAX_ENVELOPE_VALUES: usize = 200_000;
-/// For a sign-in or a ping. Anyone may send them, and have them wait in a lane or their echo go unread.
+/// For a sign-in, a login or a ping. Anyone may send them, and have them wait in a lane or their echo go unread.
 const MAX_STRANGERS_BYTES: usize = 64 << 10;
 const OLDEST_VERSION: u64 = 2;
 /// Mostly these wait for the programs that templates run, so there are more than cores.
@@ -55,6 +59,7 @@ pub struct Requests {
     computing_pillars: Arc<Semaphore>,
     runners: Arc<Semaphore>,
     pillar_turns: Mutex<HashMap<MinionId, Weak<Semaphore>>>,
+    users: Arc<users::Users>,
     committer: Committer,
     storing: Depth,
 }
@@ -89,6 +94,7 @@ impl Requests {
             computing_pillars: lane(cores + 1),
             runners: lane(RUNNERS_AT_ONCE),
             pillar_turns: Mutex::default(),
+            users: Arc::default(),
             committer: Committer::start(Arc::clone(&master)),
             storing: Depth::default(),
             master,
@@ -126,7 +132,7 @@ impl Requests {
     }
 
     /// An error means that there is no true reply: the connection is closed, and the peer tries again.
-    pub async fn answer(&self, message: Vec<u8>) -> Result<Vec<u8>> {
+    pub async fn answer(&self, message: Vec<u8>, peer: IpAddr) -> Result<Vec<u8>> {
         let Ok(Value::Map(envelope)) = payload::unpack_within(&message, Dialect::Wire, MAX_ENVELOPE_VALUES) else {
             return Ok(bad_load());
         };
@@ -140,14 +146,12 @@ impl Requests {
             return if is_sealed { self.answer_sealed(envelope, version).await } else { Ok(bad_load()) };
         };
         let reply = match load.str("cmd") {
-            Some("_auth" | "ping") if !is_small => return Ok(bad_load()),
+            Some("_auth" | "ping" | "mk_token" | "get_token" | "rm_token") if !is_small => return Ok(bad_load()),
             Some("_auth") if !self.allows(version, &load) => return Ok(bad_load()),
             Some("_auth") => self.run(&self.sign_ins, move |master| sign_in::sign_in(master, &load)).await?,
-            Some("publish") => self.run(&self.operators, move |master| jobs::publish(master, &load)).await?,
             Some("ping") => load.into(),
-            Some(name @ ("runner" | "wheel" | "mk_token" | "get_token")) => {
-                let message = Error::unsupported(format!("the master's command '{name}'")).to_string();
-                map! { "error" => map! { "name" => "SaltMasterError", "message" => message } }.into()
+            Some("publish" | "runner" | "wheel" | "mk_token" | "get_token" | "rm_token") => {
+                self.answer_user(load, peer).await?
             }
             _ => Map::new().into(),
         };

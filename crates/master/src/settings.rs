@@ -4,7 +4,7 @@ use rocksalt_core::{Config, Error, Result};
 
 /// Going on without these would give minions wrong states, or leave the door open.
 const REFUSED: [&str; 3] = ["cluster_id", "order_masters", "ssl"];
-const IGNORED: [&str; 3] = ["external_auth", "pillar.cache_driver", "ping_on_rotate"];
+const IGNORED: [&str; 2] = ["pillar.cache_driver", "ping_on_rotate"];
 /// Each with the one value that we have, and whether another is refused.
 const CHOICES: [(&str, &str, bool); 4] = [
     ("transport", "zeromq", true),
@@ -25,5 +25,5 @@ pub fn check(config: &Config) -> Result<()> {
         let place = config.span(name).map(|span| format!(" ({span})")).unwrap_or_default();
         log::warn!("{error}, so it has no effect{place}");
     }
-    Ok(())
+    rocksalt_auth::check_settings(config)
 }

@@ -134,6 +134,8 @@ const USUAL_CONFIG_DIR: &str = "/etc/salt";
 pub enum Side {
     Minion,
     Master,
+    /// The master's, with a log and a pid file of its own.
+    Api,
 }
 
 /// Reads the config, puts `settings` over it, and sets up the log.
@@ -144,6 +146,9 @@ pub fn configure(side: Side, mut settings: Map) -> Result<(Config, Arc<Reporter>
     } else {
         Config::of_master(&config_file(&settings, "master", "SALT_MASTER_CONFIG"), &settings, minion_id)?
     };
+    if side == Side::Api {
+        crate::api::use_own_files(&mut config)?;
+    }
     // Unlike the setting, the option is not below `root_dir`.
     config.extend(log_file.map(|file| ("log_file", file)));
     config.get_or_insert("user", current_user());

@@ -1,4 +1,4 @@
-//! What the two daemons share: their options, the pid file, their user, signals and systemd.
+//! What the daemons share: their options, the pid file, their user, signals and systemd.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
@@ -52,7 +52,11 @@ pub struct Daemon {
 impl Daemon {
     /// `None` in a process that has only started the daemon in the background, and is to exit.
     pub fn start(side: Side, options: &DaemonOptions) -> Result<Option<Self>> {
-        let (program, title) = if side == Side::Master { ("salt-master", "Master") } else { ("salt-minion", "Minion") };
+        let (program, title) = match side {
+            Side::Minion => ("salt-minion", "Minion"),
+            Side::Master => ("salt-master", "Master"),
+            Side::Api => ("salt-api", "SaltAPI"),
+        };
         let mut settings = options.common.settings(program)?;
         settings.extend(options.user.as_ref().map(|user| ("user", user)));
         let (mut config, reporter) = command_line::configure(side, settings)?;

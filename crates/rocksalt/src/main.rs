@@ -1,11 +1,13 @@
 //! The one program. It acts as the command whose name it is called by, or that its first word names.
 
+mod api;
 mod call;
 mod cmd;
 mod command_line;
 mod console;
 mod cp;
 mod daemon;
+mod external_auth;
 mod insight;
 mod key;
 mod link;
@@ -49,6 +51,7 @@ const COMMANDS: &[Command] = &[
     Command { salt_name: "salt-master", word: "master", about: "Serve a fleet of minions", run: master::main },
     Command { salt_name: "salt-minion", word: "minion", about: "Run a master's jobs", run: minion::main },
     Command { salt_name: "salt-key", word: "key", about: "Accept, reject and list minions' keys", run: key::main },
+    Command { salt_name: "salt-api", word: "api", about: "Serve the HTTP API", run: api::main },
 ];
 
 fn main() -> ExitCode {
@@ -84,6 +87,7 @@ fn choose_command() -> u8 {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["link", folder] if !folder.starts_with('-') => link::main(folder.as_ref()),
         ["move-store", ..] => move_store::main(words.split_off(1)),
+        [rocksalt_auth::pam::WORD] => rocksalt_auth::pam::main(),
         ["reference", page] if let Some(text) = rocksalt_runtime::reference(page) => console::out(&text),
         ["--version" | "-V"] => console::out(&format!("rocksalt {} (Salt {})", version::ROCKSALT, version::SALT)),
         ["--help" | "-h" | "help"] | ["link", "--help" | "-h"] => console::out(&usage()),

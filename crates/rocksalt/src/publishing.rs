@@ -65,22 +65,6 @@ pub fn chosen<const N: usize>(options: [(bool, &'static str); N]) -> Option<&'st
     options.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
 }
 
-/// The options of external authentication, which are known only to be refused by name.
-#[derive(Args)]
-pub struct ExternalAuth {
-    #[arg(short = 'a', long, hide = true, aliases = ["eauth", "external-auth", "username", "password"])]
-    auth: Option<String>,
-    #[arg(short = 'T', long, hide = true)]
-    make_token: bool,
-}
-
-impl ExternalAuth {
-    pub fn refuse(&self) -> Result<()> {
-        let refusal = || Error::unsupported("external authentication (--auth)").hint("use sudo or `publisher_acl`");
-        if self.auth.is_some() || self.make_token { Err(refusal()) } else { Ok(()) }
-    }
-}
-
 /// The master's config, for a user who may have no right to its log file.
 pub fn configure(mut settings: Map) -> Result<(Config, Arc<Reporter>)> {
     // Publishing takes no id, and working one out may ask DNS.

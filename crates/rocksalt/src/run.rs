@@ -5,15 +5,16 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use clap::Parser;
-use rocksalt_client::operator_name;
-use rocksalt_core::{Config, Dispatch, IoContext, Jid, Map, Plugin, Result, args, map};
+use rocksalt_client::{external, operator_name};
+use rocksalt_core::{Config, Dispatch, Error, IoContext, Jid, Map, Plugin, Result, Value, args, map};
 use rocksalt_runners::job::{self, Job, Kind};
 use rocksalt_runtime::{Session, Surroundings};
 
 use crate::command_line::{self, Common, Side};
 use crate::console;
+use crate::external_auth::ExternalAuth;
 use crate::output::{Output, Printer};
-use crate::publishing::{ExternalAuth, arguments};
+use crate::publishing::{self, arguments};
 
 /// Runs a runner on the master.
 #[derive(Parser)]
@@ -72,13 +73,15 @@ pub fn main(words: Vec<String>) -> u8 {
 }
 
 fn run(options: &Options) -> Result<u8> {
-    options.auth.refuse()?;
     let jid = options.jid.clone().unwrap_or_else(Jid::generate);
     let mut settings = options.common.settings("salt-run")?;
     settings.insert(Config::JOB_ID, &jid);
     settings.update(&options.output.settings());
     let given = map! { "timeout" => options.timeout, "no_parse" => options.no_parse.clone(), "quiet" => options.quiet, "rocksalt_strict" => options.strict };
     settings.extend(given.iter().filter(|(_, value)| value.is_truthy()));
+    if let Some((name, words)) = options.words.split_first().filter(|_| options.auth.is_wanted() && !options.doc) {
+        return run_on_master(options, publishing::configure(settings)?.0, name, words);
+    }
     let (config, reporter) = command_line::configure(Side::Master, settings)?;
     // While this is still the operator, whose `--out-file` and name they are.
     let (mut printer, user) = (Printer::new(&config)?, operator_name());
@@ -98,13 +101,30 @@ fn run(options: &Options) -> Result<u8> {
         // Salt succeeds here, but this may be a runner that only we lack.
         Err(error) => (job::explain(&session, &error).into(), 1),
     };
-    if !session.opts().flag("quiet") {
+    show(session.opts(), &mut printer, &returned).map(|()| status)
+}
+
+/// The master checks the user's rules, and so it is the master that runs the runner.
+fn run_on_master(options: &Options, mut config: Config, name: &str, words: &[String]) -> Result<u8> {
+    if options.jid.is_some() || options.strict || options.timeout.is_some() {
+        return Err(Error::unsupported("--jid, --strict or --timeout together with --auth"));
+    }
+    options.auth.log_in(&mut config)?;
+    let patience = (!options.in_background).then(|| external::patience(&config));
+    let job = external::call_on_master(&config, "runner", name, arguments(&config, words), patience)?;
+    let Some(report) = job.get("data") else { return Ok(announce(job.str("jid").unwrap_or_default())) };
+    show(&config, &mut Printer::new(&config)?, report.get("return").unwrap_or(&Value::None))?;
+    Ok(job.get("status").and_then(Value::as_int).and_then(|status| status.try_into().ok()).unwrap_or(1))
+}
+
+fn show(config: &Config, printer: &mut Printer, returned: &Value) -> Result<()> {
+    if !config.flag("quiet") {
         let outputter = returned.get("outputter").map(ToString::to_string).unwrap_or_default();
         let is_wrapper = !outputter.is_empty() && returned.as_map().is_some_and(|fields| fields.len() == 2);
-        let data = returned.get("data").filter(|_| is_wrapper).unwrap_or(&returned);
+        let data = returned.get("data").filter(|_| is_wrapper).unwrap_or(returned);
         printer.print(&outputter, data, 0)?;
     }
-    Ok(status)
+    Ok(())
 }
 
 fn show_documentation(session: &Session, prefix: &str) -> Result<u8> {
@@ -119,9 +139,13 @@ fn detach(jid: &Jid) -> Result<u8> {
     command.arg0("salt-run").args(["--detached", "--quiet", "--jid", &**jid]).process_group(0);
     command.args(WORDS.get().into_iter().flatten());
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().on("salt-run")?;
+    Ok(announce(jid))
+}
+
+fn announce(jid: &str) -> u8 {
     log::warn!(
         "Running in asynchronous mode. Results of this execution may be collected by attaching to the master event \
          bus or by examining the master job cache, if configured. This execution is running under tag salt/run/{jid}"
     );
-    Ok(0)
+    0
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rocksalt_core::args::{split_keyword, typed};
 use rocksalt_core::store::{self, Return};
-use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Jid, Map, MinionId, Plugin, Result, Value, map};
+use rocksalt_core::{Arguments, Dispatch, Error, ErrorKind, Jid, MASK, Map, MinionId, Plugin, Result, Value, map};
 use rocksalt_wire::events::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,9 @@ impl Job<'_> {
     pub fn run(&self, cx: &dyn Dispatch) -> Ended {
         let Self { kind, name, arguments, jid, user } = self;
         let keywords = Some(Value::from(arguments.named.clone())).filter(Value::is_truthy);
-        let given: Value = arguments.positional.iter().cloned().chain(keywords).collect();
+        // Passwords and tokens are not for the event bus or the job cache.
+        let reported = |value: Value| if name.starts_with("auth.") { MASK.into() } else { value };
+        let given: Value = arguments.positional.iter().cloned().chain(keywords).map(reported).collect();
         let mut report =
             map! { "fun" => format!("{}.{name}", kind.name()), "jid" => jid, "user" => *user, "fun_args" => given };
         let fire = |stage: &str, report: &Map| {
@@ -70,7 +72,7 @@ impl Job<'_> {
         }
         let (returned, status, error) = self.call(cx);
         let is_misused = error.as_ref().is_some_and(|error| error.kind() == ErrorKind::Arguments);
-        report.update(&map! { "return" => &returned, "success" => status == 0 && !is_misused });
+        report.update(&map! { "return" => reported(returned.clone()), "success" => status == 0 && !is_misused });
         report.extend((error.is_some() && !is_misused).then_some(("retcode", 1)));
         if cx.opts().flag("runner_returns")
             && cx.opts().flag("job_cache")

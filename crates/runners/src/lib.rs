@@ -1,5 +1,6 @@
 //! Functions that run on the master.
 
+mod auth;
 mod cache;
 mod fileserver;
 pub mod job;
@@ -26,6 +27,7 @@ pub use wheel::WHEELS;
 
 /// Each module's functions are runners.
 pub static RUNNERS: &[&Module] = &[
+    &auth::MODULE,
     &cache::MODULE,
     &fileserver::MODULE,
     &jobs::MODULE,

@@ -1,7 +1,7 @@
 //! What `saltutil.cmd` does: a job on minions, on some of them, or on so many at a time.
 
 use rocksalt_client::{Answer, Batch, Client, Request, Stage, Target, seconds};
-use rocksalt_core::{Args, Arguments, Dispatch, Error, Map, MinionId, Result, Value, args, map};
+use rocksalt_core::{Args, Arguments, Config, Dispatch, Error, Map, MinionId, Result, Store, Value, args, map};
 use rocksalt_fleet::{KeyState, Keys};
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ impl RemoteCall {
     /// Each minion with its `ret`, `retcode`, `jid` and perhaps `out`. `cx` is the master's.
     pub fn run(&self, cx: &dyn Dispatch) -> Result<Map> {
         let mut returns = Map::new();
-        for answer in self.answers(cx)? {
+        for answer in self.answers(self.request(cx.opts())?, cx.opts(), cx.store()?)? {
             answer.log_diagnostics();
             if let Some(load) = &answer.load {
                 let mut fields = map! { "ret" => answer.value() };
@@ -66,12 +66,13 @@ impl RemoteCall {
         Ok(returns)
     }
 
-    fn request(&self, cx: &dyn Dispatch) -> Result<Request> {
+    pub fn request(&self, config: &Config) -> Result<Request> {
         if self.ssh {
             return Err(Error::unsupported("the argument 'ssh'"));
         }
         let arguments = Arguments { positional: self.arg.clone(), named: self.kwarg.clone() };
-        let mut request = crate::request(cx, self.tgt.clone(), &self.tgt_type, &self.fun, arguments)?;
+        let target = Target::new(config, self.tgt.clone(), &self.tgt_type)?;
+        let mut request = Request::new(config, target, &self.fun, arguments);
         request.timeout = seconds(self.timeout.as_ref()).unwrap_or(request.timeout);
         request.gather_timeout = seconds(self.gather_job_timeout.as_ref()).unwrap_or(request.gather_timeout);
         request.returners.clone_from(&self.ret);
@@ -80,12 +81,13 @@ impl RemoteCall {
         Ok(request)
     }
 
-    fn answers(&self, cx: &dyn Dispatch) -> Result<Vec<Answer>> {
-        let (mut request, mut client) = (self.request(cx)?, Client::connect(cx.opts(), cx.store()?)?);
+    /// Runs `request`, which is this call's own, perhaps amended.
+    pub fn answers(&self, mut request: Request, config: &Config, store: &dyn Store) -> Result<Vec<Answer>> {
+        let mut client = Client::connect(config, store)?;
         let question = |job: &Request, function: &str, arguments| Request {
             timeout: job.timeout,
             gather_timeout: job.gather_timeout,
-            ..Request::new(cx.opts(), job.target.clone(), function, arguments)
+            ..Request::new(config, job.target.clone(), function, arguments)
         };
         if let Some(most) = self.subset.filter(|most| *most > 0) {
             let mut able = client.run(&question(&request, "sys.list_functions", args![&self.fun]))?;

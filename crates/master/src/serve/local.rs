@@ -34,14 +34,14 @@ pub fn serve(master: &Arc<Master>) -> Result<Sockets> {
         Sockets(["master_event_pub.ipc", "master_event_pull.ipc", "publish_pull.ipc"].map(|name| folder.join(name)));
     let [listeners, firers, sign] = &sockets.0;
     bind(sign, 0o600)?;
-    let open_to_users = master.config.flag("publisher_acl");
+    let open_to_users = master.config.flag("publisher_acl") || master.config.flag("external_auth");
     tokio::spawn(accept(
         bind(listeners, if open_to_users { 0o666 } else { 0o600 })?,
         Arc::clone(master),
         |master, stream, uid| {
-            let user = accounts::user_with_id(uid)
-                .map(|user| user.name)
-                .filter(|name| !operators::rules_of(&master.config, name).is_empty());
+            let user = accounts::user_with_id(uid).map(|user| user.name).filter(|name| {
+                master.config.flag("external_auth") || !operators::rules_of(&master.config, name).is_empty()
+            });
             if is_trusted(uid) || user.is_some() {
                 tokio::spawn(tell(stream, master.bus.listen(user.filter(|_| !is_trusted(uid)))));
             }

@@ -94,6 +94,7 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
 }
 
 async fn answer(stream: TcpStream, limit: usize, requests: Arc<Requests>) -> io::Result<()> {
+    let peer = stream.peer_addr()?.ip();
     let mut link = Link::accept(stream, Role::Router, limit).await?;
     loop {
         let Event::Message(mut frames) = link.next_event().await? else { continue };
@@ -103,7 +104,7 @@ async fn answer(stream: TcpStream, limit: usize, requests: Arc<Requests>) -> io:
         }
         let reply = tokio::select! {
             // Boxed, so that an idle connection does not carry room for a request.
-            reply = Box::pin(requests.answer(body)) => reply,
+            reply = Box::pin(requests.answer(body, peer)) => reply,
             // The peer may leave meanwhile, and its work is then dropped.
             event = link.next_event() => return event.and(Err(io::Error::other("the peer did not wait for its reply"))),
         };

@@ -45,7 +45,10 @@ fn run(options: &Options) -> Result<u8> {
         console::out(Options::command().render_help().to_string().trim_end());
         return Ok(1);
     }
-    let (config, reporter) = publishing::configure(options.settings()?)?;
+    let (mut config, reporter) = publishing::configure(options.settings()?)?;
+    if !options.config_dump {
+        options.auth.log_in(&mut config)?;
+    }
     let (store, printer) = (rocksalt_store::open(&config), Printer::new(&config)?);
     let mut salt = Salt { config: &config, store: &*store, printer, jid: Arc::default(), reports: Reports::default() };
     salt.watch_for_interrupt()?;

@@ -9,8 +9,9 @@ use rocksalt_core::{Config, Error, Map, Result, Value, map};
 use rocksalt_runtime::Reporter;
 
 use crate::command_line::Common;
+use crate::external_auth::ExternalAuth;
 use crate::output::Output;
-use crate::publishing::{ExternalAuth, Targeting, arguments, chosen};
+use crate::publishing::{Targeting, arguments, chosen};
 
 /// Runs an execution function on minions.
 #[derive(Parser)]
@@ -115,7 +116,7 @@ pub struct Options {
     pub preview_target: bool,
 
     #[command(flatten)]
-    auth: ExternalAuth,
+    pub auth: ExternalAuth,
     /// Have the minions give their returns to these returners too
     #[arg(long = "return", value_name = "NAMES")]
     returner: Option<String>,
@@ -147,7 +148,6 @@ fn span(text: &str) -> Result<Duration, String> {
 impl Options {
     /// The settings that go over the config files: the Saltfile's, and over those the command line's.
     pub fn settings(&self) -> Result<Map> {
-        self.auth.refuse()?;
         let lacking = [(self.module_executors.is_some(), "executors (--module-executors)")];
         if let Some(lacking) = chosen(lacking) {
             return Err(Error::unsupported(lacking));

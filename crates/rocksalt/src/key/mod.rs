@@ -1,22 +1,24 @@
 //! `salt-key`: lists, accepts, rejects and deletes minions' keys, and makes new ones.
 
 mod generate;
+mod remote;
 
 use std::io::Write;
 
 use clap::Parser;
-use rocksalt_core::{Config, Error, IoContext, Result};
+use rocksalt_core::{Config, Error, IoContext, Result, args};
 use rocksalt_fleet::key_lists::{Found, as_map, described, fingerprints, listing, matching, states_named};
 use rocksalt_fleet::{KeyState, Keys, Removal};
 
 use crate::command_line::{self, Common, Side};
-use crate::console;
+use crate::external_auth::ExternalAuth;
 use crate::output::{Output, Printer};
+use crate::{console, publishing};
 
 /// Manages the keys of this master's minions. A GLOB may be several, with commas between them.
 #[derive(Parser)]
 #[command(name = "salt-key", infer_long_args = true, args_override_self = true)]
-#[command(mut_arg("log_level", |option| option.short(None)))]
+#[command(mut_arg("log_level", |option| option.short(None)), mut_arg("auth", |option| option.short(None)))]
 struct Options {
     /// List the keys that are accepted, unaccepted, rejected or denied, or all
     #[arg(short, long, value_name = "STATE")]
@@ -89,9 +91,9 @@ struct Options {
     common: Common,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    auth: ExternalAuth,
 
-    #[arg(long, hide = true, aliases = ["eauth", "external-auth"])]
-    auth: Option<String>,
     #[arg(long, hide = true)]
     hard_crash: bool,
 }
@@ -115,14 +117,17 @@ pub fn main(words: Vec<String>) -> u8 {
 }
 
 fn run(options: &Options) -> Result<u8> {
-    if options.auth.is_some() {
-        return Err(Error::unsupported("external authentication"));
-    }
     let mut settings = options.common.settings("salt-key")?;
     settings.update(&options.output.settings());
     settings.extend(options.user.as_ref().map(|user| ("user", user)));
-    let (config, _) = command_line::configure(Side::Master, settings)?;
-    command_line::become_user(&config)?;
+    let is_remote = options.auth.is_wanted() && !options.generate.is_wanted();
+    let config = if is_remote {
+        let mut config = publishing::configure(settings)?.0;
+        options.auth.log_in(&mut config).map(|()| config)?
+    } else {
+        let config = command_line::configure(Side::Master, settings)?.0;
+        command_line::become_user(&config).map(|()| config)?
+    };
     if options.generate.is_wanted() {
         return options.generate.run(&config);
     }
@@ -134,20 +139,26 @@ fn run(options: &Options) -> Result<u8> {
         (Decision::Delete, glob(&options.delete, options.delete_all)),
     ];
     let decision = decisions.into_iter().find_map(|(decision, glob)| Some((decision, glob?)));
+    let listing =
+        |states: &[KeyState]| if is_remote { remote::listing(&config, states) } else { listing(&config, states) };
     let shown = if options.list.is_some() || options.list_all {
         let Some(states) = states_named(options.list.as_deref().unwrap_or("all")) else {
             let name = options.list.as_deref().unwrap_or_default();
             return Ok(command_line::misuse::<Options>(&format!("'{name}' is not a valid argument to '--list'")));
         };
-        listing(&config, &states)?
+        listing(&states)?
     } else if let Some(glob) = glob(&options.print, options.print_all) {
-        described(&config, &glob, |pem| Ok(pem.to_owned()))?
+        if is_remote {
+            remote::call(&config, "key.print", args![glob])?
+        } else {
+            described(&config, &glob, |pem| Ok(pem.to_owned()))?
+        }
     } else if let Some((decision, glob)) = decision {
         return decide(options, &config, &mut printer, decision, &glob);
     } else if let Some(glob) = glob(&options.finger, options.finger_all) {
-        fingerprints(&config, &glob, None)?
+        if is_remote { remote::call(&config, "key.finger", args![glob])? } else { fingerprints(&config, &glob, None)? }
     } else {
-        listing(&config, &KeyState::ALL)?
+        listing(&KeyState::ALL)?
     };
     printer.print("key", &shown.into(), 0).map(|()| 0)
 }
@@ -162,6 +173,7 @@ fn decide(options: &Options, config: &Config, printer: &mut Printer, decision: D
     let also: Vec<KeyState> = also.into_iter().filter(|(_, included)| *included).map(|(state, _)| state).collect();
     let states =
         if decision == Decision::Delete { KeyState::ALL.into() } else { [&[KeyState::Pending], &also[..]].concat() };
+    let matching = if options.auth.is_wanted() { remote::matching } else { matching };
     let mut found = matching(config, &states, globs)?;
     found.retain(|(_, ids)| !ids.is_empty());
     if found.is_empty() {
@@ -182,6 +194,7 @@ fn decide(options: &Options, config: &Config, printer: &mut Printer, decision: D
     if !options.yes && !confirmed(decision != Decision::Delete)? {
         return Ok(0);
     }
+    let carry_out = if options.auth.is_wanted() { remote::carry_out } else { carry_out };
     carry_out(options, config, decision, &found, done)
 }
 
