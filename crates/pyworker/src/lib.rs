@@ -15,4 +15,4 @@ mod resident;
 pub use catalog::{BuiltIn, all_modules, apart, has_module, loaded_modules, module_with, reload, replaced_modules};
 pub use folders::{FROM_ROOTS, Kind, names};
 pub use grains::custom_grains;
-pub use resident::{Sessions, resident};
+pub use resident::{Sessions, resident, serves_resident};

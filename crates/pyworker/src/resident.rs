@@ -1,6 +1,6 @@
 //! A session for Python that stays: a beacon or an engine.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,6 +11,9 @@ pub type Sessions = Arc<dyn Fn(&str) -> Result<Rc<dyn Dispatch>> + Send + Sync>;
 
 #[derive(Default)]
 struct Resident(OnceCell<Sessions>);
+
+#[derive(Default)]
+struct ForResident(Cell<bool>);
 
 /// The session only holds the worker. What Python calls or reads comes from a new one each time, as for a job, and so
 /// is never as old as the daemon.
@@ -30,5 +33,12 @@ pub fn present(cx: &dyn Dispatch, function: &str) -> Result<Option<Rc<dyn Dispat
 }
 
 fn unmasked(sessions: &Sessions, function: &str) -> Result<Rc<dyn Dispatch>> {
-    Ok(sessions(function)?.scoped(Scope::default()))
+    let cx = sessions(function)?.scoped(Scope::default());
+    cx.memo().get::<ForResident>().0.set(true);
+    Ok(cx)
+}
+
+/// Whether a call comes from a beacon or an engine, and so runs within a daemon.
+pub fn serves_resident(cx: &dyn Dispatch) -> bool {
+    cx.memo().get::<ForResident>().0.get()
 }

@@ -1,6 +1,7 @@
 //! Events on their way to the masters. As in Salt, a master that is away misses them: a late alarm is a false one.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rocksalt_core::{Map, MasterLink, Value, map};
 use rocksalt_wire::payload;
@@ -10,6 +11,9 @@ use crate::Link;
 
 /// For each master. One request carries at most so much, too.
 const MAX_WAITING_BYTES: usize = 8 << 20;
+/// An engine may fire before the minion has first signed in.
+const WAIT_FOR_SIGN_IN: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(200);
 
 enum Outgoing {
     /// A beacon's event. Those that wait together go in one request.
@@ -60,8 +64,12 @@ fn deliver(link: &Link, waiting: Vec<Outgoing>) {
         }
     }
     loads.extend((!of_beacons.is_empty()).then(|| map! { "events" => of_beacons, "pretag" => () }));
-    if link.credentials().is_none() {
-        return log::debug!("{count} events are dropped, since no master has accepted this minion yet");
+    let started = Instant::now();
+    while link.credentials().is_none() {
+        if started.elapsed() > WAIT_FOR_SIGN_IN {
+            return log::warn!("{count} events are lost, since the master has not accepted this minion yet");
+        }
+        std::thread::sleep(POLL);
     }
     if let Err(error) = loads.into_iter().try_for_each(|load| link.request("_minion_event", load).map(drop)) {
         log::warn!("Up to {count} events are lost: {error}");

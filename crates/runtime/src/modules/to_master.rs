@@ -27,6 +27,9 @@ fn fire_master(cx: &dyn Dispatch, data: Value, tag: &str, #[arg(default)] preloa
     load.extend(cx.opts().get(Config::REACTION_DEPTH).map(|depth| (Config::REACTION_DEPTH, depth)));
     if cx.master().is_none() {
         log::warn!("There is no master to send the event '{tag}' to");
+    } else if rocksalt_pyworker::serves_resident(cx) && preload.is_empty() {
+        // The daemon passes it on, so that a master which is away neither stalls an engine nor ends it.
+        return fire(cx, load.into(), "fire_master");
     }
     cx.master().map_or(Ok(false), |master| master.request("_minion_event", load).map(|_| true))
 }
