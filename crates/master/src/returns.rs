@@ -11,6 +11,9 @@ use crate::pillars::{self, Question};
 use crate::sessions::Proven;
 use crate::{Master, cluster};
 
+/// A shared store takes a group as one statement, which has a gigabyte at most.
+const MAX_SHARED_GROUP: usize = 500;
+
 /// A return that its sender may make.
 pub struct Checked {
     record: Return,
@@ -103,8 +106,9 @@ impl Committer {
     pub fn start(master: Arc<Master>) -> Self {
         let (sender, receiver) = mpsc::channel();
         let work = move || {
+            let most = if master.cluster.is_some() { MAX_SHARED_GROUP } else { usize::MAX };
             while let Ok(first) = receiver.recv() {
-                commit(&master, [first].into_iter().chain(receiver.try_iter()).collect());
+                commit(&master, [first].into_iter().chain(receiver.try_iter()).take(most).collect());
             }
         };
         if let Err(error) = std::thread::Builder::new().stack_size(rocksalt_core::config::STACK_BYTES).spawn(work) {

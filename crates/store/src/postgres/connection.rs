@@ -18,7 +18,7 @@ use tokio::task::JoinHandle;
 
 /// Less than a command waits for its master, so that it gets to hear the reason.
 pub const PROMPT: Duration = Duration::from_secs(20);
-/// For what reads or removes a whole table.
+/// For what reads or removes a whole table, or returns of any size.
 pub const LONG: Duration = Duration::from_secs(600);
 
 pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];

@@ -13,13 +13,15 @@ use rocksalt_core::{Map, Result, Value, map};
 use rocksalt_postgres::tokio_postgres::Row;
 use rocksalt_wire::events::Event;
 
-use super::connection::Connection;
+use super::connection::{Connection, LONG};
 use super::data::{Columns, which_are_new};
 use super::{PostgresStore, cell, map_in, texts};
 use crate::packed;
 
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(1);
 const PAGE: i64 = 200;
+/// A page ends with the entry that takes it beyond this. One too large to be read in time would hold up the log for good.
+const PAGE_BYTES: i64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
@@ -75,15 +77,16 @@ fn bodies(messages: &[Message]) -> Vec<Vec<u8>> {
     messages.iter().map(Message::packed).collect()
 }
 
-/// A statement that appends the rows of `outgoing (place, jid, minion, body)`, which `tables` defines, and selects
-/// their `jid` and `minion`. `$1` is the writer. The notification carries only the last entry's number.
+/// A statement that appends the rows of `outgoing (place, jid, minion, body, load_bytes)`, which `tables` defines,
+/// and selects their `jid` and `minion`. `$1` is the writer. The notification carries only the last entry's number.
 fn appending(tables: &str) -> String {
     format!(
         "WITH {tables},
          counted AS (UPDATE rocksalt_log_end SET seq = seq + (SELECT count(*) FROM outgoing)
                      WHERE EXISTS (SELECT FROM outgoing) RETURNING seq),
-         logged AS (INSERT INTO rocksalt_log (seq, origin, jid, minion, body)
-                    SELECT seq + 1 - row_number() OVER (ORDER BY place DESC), $1, jid, minion, body FROM outgoing, counted)
+         logged AS (INSERT INTO rocksalt_log (seq, origin, jid, minion, body, bytes)
+                    SELECT seq + 1 - row_number() OVER (ORDER BY place DESC), $1, jid, minion, body,
+                    length(body) + load_bytes FROM outgoing, counted)
          SELECT jid, minion, (SELECT pg_notify('rocksalt', seq::text)::text FROM counted) FROM outgoing"
     )
 }
@@ -92,7 +95,7 @@ fn appending(tables: &str) -> String {
 fn appending_if(gate: &str) -> String {
     appending(&format!(
         "gate AS ({gate}),
-         outgoing AS (SELECT place, NULL::text AS jid, NULL::text AS minion, body
+         outgoing AS (SELECT place, NULL::text AS jid, NULL::text AS minion, body, 0 AS load_bytes
                       FROM gate, unnest($2::bytea[]) WITH ORDINALITY AS given (body, place))"
     ))
 }
@@ -125,7 +128,8 @@ impl PostgresStore {
                 WITH ORDINALITY AS given (jid, minion, load, body, place)),
             added AS (INSERT INTO rocksalt_returns SELECT jid, minion, now(), load FROM given
                 ON CONFLICT DO NOTHING RETURNING jid, minion),
-            outgoing AS (SELECT place, jid, minion, body FROM given WHERE ((jid, minion) IN (TABLE added)) IS TRUE)";
+            outgoing AS (SELECT place, jid, minion, body, length(load) AS load_bytes FROM given
+                WHERE ((jid, minion) IN (TABLE added)) IS TRUE)";
         let Columns { places, jids, minions, loads } = Columns::of(returns);
         let bodies: Vec<_> = places.iter().map(|place| events[*place].packed()).collect();
         which_are_new(returns, &self.pool.query(&appending(TABLES), &[&self.own_id, &jids, &minions, &loads, &bodies])?)
@@ -163,14 +167,18 @@ impl Follower<'_> {
     /// The next entries, of which there may be none after `limit`. After an error, a later call goes on where this left
     /// off. A return's event is left out unless it `is_wanted`, by its tag and whether it is this process's own.
     pub fn read(&mut self, limit: Duration, is_wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<Entry>> {
-        const QUERY: &str = "SELECT seq, origin, extract(epoch FROM now() - stored)::float8, body, jid IS NOT NULL
-            FROM rocksalt_log WHERE seq > $1 ORDER BY seq LIMIT $2";
+        const QUERY: &str =
+            "SELECT seq, origin, extract(epoch FROM now() - stored)::float8, body, jid IS NOT NULL, so_far
+            FROM (SELECT *, sum(bytes) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) AS so_far
+                  FROM rocksalt_log WHERE seq > $1 ORDER BY seq LIMIT $2) AS page
+            WHERE so_far - bytes < $3 ORDER BY seq";
         let Some(connection) = self.connection.take() else { return self.connect() };
         if !self.is_behind {
             connection.wait_for_notification(limit);
         }
         let (mut entries, mut referring, mut last) = (Vec::new(), Vec::new(), self.last.unwrap_or(0));
-        let rows = connection.query(QUERY, &[&last, &PAGE])?;
+        let rows = connection.query(QUERY, &[&last, &PAGE, &PAGE_BYTES])?;
+        let is_full = rows.len() as i64 == PAGE || rows.last().map_or(Ok(0), |row| cell::<i64>(row, 5))? >= PAGE_BYTES;
         for row in &rows {
             let entry = self.entry_in(row)?;
             entries.extend((entry.number != last + 1).then(|| gap(last)));
@@ -183,7 +191,7 @@ impl Follower<'_> {
             entries.push(entry);
         }
         add_loads(&connection, &referring, &mut entries)?;
-        (self.connection, self.last, self.is_behind) = (Some(connection), Some(last), rows.len() as i64 == PAGE);
+        (self.connection, self.last, self.is_behind) = (Some(connection), Some(last), is_full);
         Ok(entries)
     }
 
@@ -225,7 +233,7 @@ fn add_loads(connection: &Connection, numbers: &[i64], entries: &mut Vec<Entry>)
     if numbers.is_empty() {
         return Ok(());
     }
-    let rows = connection.query(QUERY, &[&numbers])?.into_iter();
+    let rows = connection.query_within(LONG, QUERY, &[&numbers])?.into_iter();
     let mut loads: HashMap<i64, Map> =
         rows.filter_map(|row| Some((cell(&row, 0).ok()?, map_in(&row, 1).ok()?))).collect();
     entries.retain_mut(|entry| match &mut entry.message {

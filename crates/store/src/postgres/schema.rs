@@ -32,7 +32,7 @@ const TABLES: &str = r#"
     CREATE TABLE rocksalt_claims (name bytea PRIMARY KEY, made timestamptz NOT NULL);
     CREATE TABLE rocksalt_log (
         seq bigint PRIMARY KEY, origin bigint NOT NULL, reactor bigint, stored timestamptz NOT NULL DEFAULT now(),
-        jid text COLLATE "C", minion text COLLATE "C", body bytea NOT NULL);
+        jid text COLLATE "C", minion text COLLATE "C", body bytea NOT NULL, bytes int NOT NULL);
     CREATE INDEX ON rocksalt_log (stored);
     CREATE TABLE rocksalt_log_end (seq bigint NOT NULL);
     INSERT INTO rocksalt_log_end VALUES (0);

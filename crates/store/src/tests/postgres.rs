@@ -84,6 +84,17 @@ fn jobs_and_returns_are_told_once_and_across_a_crash() {
 }
 
 #[test]
+fn large_returns_are_read_a_few_at_a_time() {
+    let Some(database) = Database::start() else { return };
+    let (store, job) = (database.open(), job(None));
+    let mut follower = store.follow(Instant::now());
+    let answers = ["a", "b", "c"].map(|minion| answer(&job, minion, &"x".repeat(9 << 20)));
+    store.add_returns_with(&answers, &vec![event("ret", Map::new()); 3]).unwrap();
+    let pages = [(); 3].map(|()| follower.read(Duration::from_secs(1), |_, _| true).unwrap().len());
+    assert_eq!(pages, [0, 2, 1]);
+}
+
+#[test]
 fn a_later_format_is_refused() {
     let Some(database) = Database::start() else { return };
     assert!(database.open().absence().unwrap().is_none());
