@@ -1,6 +1,7 @@
 //! Asking for missed jobs, and what a minion may count on where its masters share a store.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,13 @@ const ONE_START: Duration = Duration::from_secs(30);
 /// The name that all masters on one store give.
 pub fn name_at(link: &Link) -> Option<String> {
     link.credentials()?.cluster.clone()
+}
+
+/// Whether an event for all masters goes to this one. Of those that share a store, one tells the others.
+pub fn takes_events<'a>(link: &Link, all: impl Iterator<Item = &'a Link>) -> bool {
+    let Some(name) = name_at(link) else { return true };
+    let sharing = all.filter(|other| name_at(other).as_ref() == Some(&name));
+    sharing.min_by_key(|other| !other.is_attached.load(Ordering::Relaxed)).is_none_or(|one| std::ptr::eq(one, link))
 }
 
 /// The jobs that are on offer to this minion, for when it has just connected.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,8 @@ pub struct Link {
     identity: OnceLock<Result<Identity>>,
     credentials: Mutex<Option<Arc<Credentials>>>,
     idle: Mutex<Vec<(SocketAddr, Instant, Socket)>>,
+    /// Whether the daemon is connected to this master's job port.
+    pub(crate) is_attached: AtomicBool,
 }
 
 impl Link {
@@ -40,8 +43,8 @@ impl Link {
     pub(crate) fn new(config: &Config, masters: Vec<String>, grain: impl Fn(&str) -> Option<Value>) -> Self {
         let named = config.get("autosign_grains").map(Value::one_or_many).unwrap_or_default();
         let autosign_grains = named.iter().map(|name| (name, grain(&name.to_string()))).collect();
-        let (identity, credentials, idle) = Default::default();
-        Self { config: config.clone(), masters, autosign_grains, identity, credentials, idle }
+        let (identity, credentials, idle, is_attached) = Default::default();
+        Self { config: config.clone(), masters, autosign_grains, identity, credentials, idle, is_attached }
     }
 
     pub(crate) fn masters(&self) -> &[String] {

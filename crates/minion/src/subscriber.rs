@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rocksalt_core::{Config, Error, ErrorKind, Map, Result, Value};
@@ -42,6 +43,7 @@ impl Subscriber<'_> {
         loop {
             let started = Instant::now();
             let Err(error) = self.link.renew().and_then(|credentials| self.listen(credentials));
+            self.link.is_attached.store(false, Ordering::Relaxed);
             if error.kind() == ErrorKind::Exception(REJECTED) && !self.config.flag("rejected_retry") {
                 return error;
             }
@@ -71,6 +73,7 @@ impl Subscriber<'_> {
             self.expects_signatures = signs || self.config.flag("sign_pub_messages");
         }
         log::info!("Listening to the master at {address}");
+        self.link.is_attached.store(true, Ordering::Relaxed);
         (self.tell)(News::Connected);
         loop {
             match socket.receive(QUIET).map_err(lost)?.and_then(|mut frames| frames.pop()) {

@@ -7,7 +7,7 @@ use rocksalt_core::{Map, MasterLink, Value, map};
 use rocksalt_wire::payload;
 
 use super::lane::Lane;
-use crate::Link;
+use crate::{Link, cluster};
 
 /// For each master. One request carries at most so much, too.
 const MAX_WAITING_BYTES: usize = 8 << 20;
@@ -23,13 +23,13 @@ enum Outgoing {
 }
 
 /// Each has a lane of its own, so that one which is slow delays no other.
-pub struct ToMasters(Vec<Arc<Lane<Outgoing>>>);
+pub struct ToMasters(Vec<(Arc<Link>, Arc<Lane<Outgoing>>)>);
 
 impl ToMasters {
     pub fn new(links: Vec<Arc<Link>>) -> Self {
         let lane =
             |link: Arc<Link>| Lane::new("events for the master", MAX_WAITING_BYTES, move |all| deliver(&link, all));
-        Self(links.into_iter().map(lane).collect())
+        Self(links.into_iter().map(|link| (Arc::clone(&link), lane(link))).collect())
     }
 
     pub fn send_all(&self, events: Vec<Map>) {
@@ -51,7 +51,9 @@ impl ToMasters {
 
     fn push(&self, data: Map, kind: fn(Map) -> Outgoing) {
         let bytes = payload::pack(&data.clone().into()).len();
-        self.0.iter().for_each(|lane| lane.push(kind(data.clone()), bytes));
+        let links = || self.0.iter().map(|(link, _)| &**link);
+        let chosen = self.0.iter().filter(|(link, _)| cluster::takes_events(link, links()));
+        chosen.for_each(|(_, lane)| lane.push(kind(data.clone()), bytes));
     }
 }
 
