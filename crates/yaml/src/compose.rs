@@ -8,7 +8,7 @@ use rocksalt_diagnostic::Source;
 
 use crate::libyaml::{Event, Parser, Properties};
 use crate::resolve::Tag;
-use crate::{Error, ErrorKind, LoadOptions, simple};
+use crate::{Error, ErrorKind, LoadOptions};
 
 /// A node, and the place where it or an alias of it is written.
 #[derive(Clone)]
@@ -45,22 +45,8 @@ struct Anchor {
     node: Option<usize>,
 }
 
-enum Reader<'a> {
-    Simple(<simple::Events as IntoIterator>::IntoIter),
-    Whole(Parser<'a>),
-}
-
-impl Reader<'_> {
-    fn next(&mut self) -> Result<(Event, Range<usize>), Error> {
-        match self {
-            Self::Simple(events) => Ok(events.next().unwrap_or((Event::StreamEnd, 0..0))),
-            Self::Whole(parser) => parser.next(),
-        }
-    }
-}
-
 pub(crate) struct Composer<'a> {
-    parser: Reader<'a>,
+    parser: Parser<'a>,
     source: &'a Arc<Source>,
     options: &'a LoadOptions,
     nodes: Vec<Node>,
@@ -71,11 +57,7 @@ pub(crate) struct Composer<'a> {
 
 impl<'a> Composer<'a> {
     pub fn new(source: &'a Arc<Source>, options: &'a LoadOptions) -> Self {
-        let events = simple::events(source.text());
-        let nodes = Vec::with_capacity(events.as_ref().map_or(0, Vec::len));
-        let parser =
-            events.map_or_else(|| Reader::Whole(Parser::new(source)), |events| Reader::Simple(events.into_iter()));
-        Self { parser, source, options, nodes, anchors: HashMap::new(), size: 0 }
+        Self { parser: Parser::new(source), source, options, nodes: Vec::new(), anchors: HashMap::new(), size: 0 }
     }
 
     pub fn next_document(&mut self) -> Result<Option<Document>, Error> {

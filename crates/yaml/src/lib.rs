@@ -1,6 +1,7 @@
 //! YAML 1.1 as Salt loads and dumps it. No I/O happens here.
 //!
 //! Loading goes from libyaml's events to a graph of nodes (`compose`), and from there to values (`construct`).
+//! `simple` is a shorter way for plain files.
 //! Dumping picks a tag and text for each scalar (`represent`), and libyaml lays them out.
 
 mod blame;

@@ -109,7 +109,7 @@ fn missing_space(span: Span) -> Diagnostic {
 }
 
 /// What is lost if `text`, which reads as a number, was meant as a version, a pair of ports or an id.
-fn misreading(text: &str) -> Option<&'static str> {
+pub(crate) fn misreading(text: &str) -> Option<&'static str> {
     let all_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     if text.contains(':') {
         return Some("YAML reads digits around a colon as a number in base 60");

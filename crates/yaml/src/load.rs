@@ -5,7 +5,7 @@ use rocksalt_value::Value;
 
 use crate::compose::Composer;
 use crate::construct::construct;
-use crate::{Error, lint};
+use crate::{Error, lint, simple};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DuplicateKeys {
@@ -77,10 +77,7 @@ pub fn load_with_warnings(
     options: &LoadOptions,
     warn: &dyn Fn(Diagnostic),
 ) -> Result<Value, Error> {
-    let Some(document) = Composer::new(source, options).only_document()? else { return Ok(Value::None) };
-    let value = construct(&document, source, options, true)?;
-    lint::check(&document, source, warn);
-    Ok(value)
+    simple::load(source, options, true).map_or_else(|| by_libyaml(source, options, true, Some(warn)), Ok)
 }
 
 /// Loads as Salt's own loader does, without origins.
@@ -98,6 +95,17 @@ pub fn load_all(source: &Arc<Source>, options: &LoadOptions) -> Result<Vec<Value
 }
 
 fn load_single(source: &Arc<Source>, options: &LoadOptions, keep_origins: bool) -> Result<Value, Error> {
-    let document = Composer::new(source, options).only_document()?;
-    document.map_or(Ok(Value::None), |document| construct(&document, source, options, keep_origins))
+    simple::load(source, options, keep_origins).map_or_else(|| by_libyaml(source, options, keep_origins, None), Ok)
+}
+
+pub(crate) fn by_libyaml(
+    source: &Arc<Source>,
+    options: &LoadOptions,
+    keep_origins: bool,
+    warn: Option<&dyn Fn(Diagnostic)>,
+) -> Result<Value, Error> {
+    let Some(document) = Composer::new(source, options).only_document()? else { return Ok(Value::None) };
+    let value = construct(&document, source, options, keep_origins)?;
+    warn.inspect(|warn| lint::check(&document, source, warn));
+    Ok(value)
 }

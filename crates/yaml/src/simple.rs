@@ -1,41 +1,51 @@
-//! Reads the YAML that most files keep to, several times faster than libyaml: ASCII, with every scalar and bracket on
-//! one line, and no anchors, tags or escapes. It gives libyaml's events, or else nothing, and then libyaml reads the file.
+//! Reads the YAML that most files keep to, straight into values, several times faster than libyaml and the composer:
+//! ASCII, with every scalar and bracket on one line, and no anchors, tags or escapes. It gives just what they would. At
+//! anything else, and at whatever might draw an error or a warning, it gives up, and then they read the file.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::libyaml::{Event, Properties};
+use rocksalt_diagnostic::{Source, Span};
+use rocksalt_value::{List, Map, Origin, Value};
+
+use crate::resolve::Tag;
+use crate::{Dialect, LoadOptions, lint, scalar};
 
 /// Beyond these, libyaml decides whether it is an error.
 const MAX_DEPTH: usize = 60;
 const MAX_KEY_BYTES: usize = 1000;
-/// The events of a whole file are held at once, before any limit on nodes applies.
-const MAX_BYTES: usize = 1 << 20;
+const RECENT_TEXTS: usize = 64;
 
-const NONE: Properties = Properties { anchor: None, tag: None };
+/// A value, and where it is written.
+type Node = (Value, Range<usize>);
 
-pub(crate) type Events = Vec<(Event, Range<usize>)>;
-
-pub(crate) fn events(text: &str) -> Option<Events> {
+pub(crate) fn load(source: &Arc<Source>, options: &LoadOptions, keep_origins: bool) -> Option<Value> {
+    let text = source.text();
     let is_usual = |all: bool, byte: u8| all & ((b' '..=b'~').contains(&byte) | (byte == b'\n'));
-    if text.len() > MAX_BYTES || !text.bytes().fold(true, is_usual) {
+    // No byte makes more than two nodes.
+    if text.len() > options.max_nodes / 2 || !text.bytes().fold(true, is_usual) {
         return None;
     }
-    let mut reader = Reader { text, at: 0, line_start: 0, depth: 0, events: Vec::with_capacity(text.len() / 8) };
+    let (source, recent) = (keep_origins.then_some(source), [const { None }; RECENT_TEXTS]);
+    let mut reader =
+        Reader { text, source, options, at: 0, line_start: 0, depth: 0, open: Vec::with_capacity(64), recent };
     reader.find_content()?;
-    if !reader.is_done() {
-        reader.events.push((Event::DocumentStart, 0..0));
-        reader.block()?;
-        reader.close();
-    }
-    reader.is_done().then_some(reader.events)
+    let value = if reader.is_done() { Value::None } else { reader.block()?.0 };
+    reader.is_done().then_some(value)
 }
 
 struct Reader<'a> {
     text: &'a str,
+    /// `None` where places are not wanted.
+    source: Option<&'a Arc<Source>>,
+    options: &'a LoadOptions,
     at: usize,
     line_start: usize,
     depth: usize,
-    events: Events,
+    /// The items, keys and values of the collections that are not yet closed.
+    open: Vec<Node>,
+    /// A file says the same few words again and again, and they can share their memory.
+    recent: [Option<Arc<str>>; RECENT_TEXTS],
 }
 
 impl Reader<'_> {
@@ -82,103 +92,145 @@ impl Reader<'_> {
         if self.ends_line() { self.find_content() } else { None }
     }
 
-    fn open(&mut self, event: Event, at: usize) -> Option<()> {
-        self.events.push((event, at..at));
+    /// Starts a collection. The result is for [`Reader::close`].
+    fn open(&mut self) -> Option<usize> {
         self.depth += 1;
-        (self.depth < MAX_DEPTH).then_some(())
+        (self.depth < MAX_DEPTH.min(self.options.max_depth)).then_some(self.open.len())
     }
 
-    fn close(&mut self) {
-        self.events.push((Event::End, self.at..self.at));
-        self.depth = self.depth.saturating_sub(1);
+    fn close(&mut self, first: usize, is_mapping: bool) -> Option<Value> {
+        self.depth -= 1;
+        let source = self.source;
+        let place = |bytes| -> Option<Span> { Some(source?.span(bytes)) };
+        let mut nodes = self.open.drain(first..);
+        if !is_mapping {
+            return Some(List::from_spans(nodes.map(|(item, bytes)| (item, place(bytes)))).into());
+        }
+        let mut map = Map::with_capacity(nodes.len() / 2);
+        map.set_ordered(self.options.ordered);
+        while let (Some((key, key_bytes)), Some((value, bytes))) = (nodes.next(), nodes.next()) {
+            let origin = place(key_bytes).zip(place(bytes)).map(|(key, value)| Origin::new(key, value));
+            if map.insert_at(key, value, origin).is_some() {
+                return None;
+            }
+        }
+        Some(map.into())
+    }
+
+    /// Takes a scalar as a key, if its colon is here.
+    fn key(&mut self, key: Node) -> Option<()> {
+        (self.is_at(b':') && self.at - key.1.start < MAX_KEY_BYTES).then(|| self.open.push(key))
     }
 
     /// A node that starts here, and all its lines.
-    fn block(&mut self) -> Option<()> {
-        let (start, column) = (self.at, self.column());
-        if self.is_at(b'-') {
-            self.open(Event::SequenceStart(NONE), start)?;
+    fn block(&mut self) -> Option<Node> {
+        let (start, column, is_mapping) = (self.at, self.column(), !self.is_at(b'-'));
+        let first;
+        if !is_mapping {
+            first = self.open()?;
             while !self.is_done() && self.column() == column && self.is_at(b'-') {
-                self.after_indicator(column, true)?;
+                let item = self.after_indicator(column, true)?;
+                self.open.push(item);
             }
         } else if matches!(self.peek(0), b'[' | b'{') {
-            return self.flow().and_then(|()| self.next_line());
+            return self.flow().and_then(|node| self.next_line().map(|()| node));
         } else {
-            let mut key = self.scalar(false)?;
+            let mut scalar = self.scalar(false)?;
             if !self.is_at(b':') {
-                self.events.push(key);
-                return self.next_line();
+                // Alone on its line, `port:80` may be a key that lacks its space.
+                let is_alone = || self.text[self.line_start..start].trim_start().is_empty();
+                let is_suspect = self.text[scalar.1.clone()].contains(':') && is_alone();
+                return self.next_line().filter(|()| !is_suspect).map(|()| scalar);
             }
-            self.open(Event::MappingStart(NONE), start)?;
+            first = self.open()?;
             loop {
-                (self.is_at(b':') && self.at - key.1.start < MAX_KEY_BYTES).then(|| self.events.push(key))?;
-                self.after_indicator(column, false)?;
+                self.key(scalar)?;
+                let value = self.after_indicator(column, false)?;
+                self.open.push(value);
                 if self.is_done() || self.column() != column {
                     break;
                 }
-                key = self.scalar(false)?;
+                scalar = self.scalar(false)?;
             }
         }
-        self.close();
-        (self.is_done() || self.column() <= column).then_some(())
+        let end = self.open.last()?.1.end;
+        let value = self.close(first, is_mapping)?;
+        (self.is_done() || self.column() <= column).then_some((value, start..end))
     }
 
     /// The node after the `-` or `:` that is here, in a collection at `column`.
-    fn after_indicator(&mut self, column: usize, is_item: bool) -> Option<()> {
+    fn after_indicator(&mut self, column: usize, is_item: bool) -> Option<Node> {
         self.at += 1;
         let mark = self.at;
         if !self.ends_line() {
-            return if is_item { self.block() } else { self.inline(false).and_then(|()| self.next_line()) };
+            return if is_item {
+                self.block()
+            } else {
+                self.inline(false).and_then(|node| self.next_line().map(|()| node))
+            };
         }
         self.find_content()?;
         if !self.is_done() && (self.column() > column || (!is_item && self.column() == column && self.is_at(b'-'))) {
             return self.block();
         }
-        self.events.push((Event::Scalar { properties: NONE, text: "".into(), implicit: true }, mark..mark));
-        Some(())
+        Some((Value::None, mark..mark))
     }
 
-    fn inline(&mut self, in_flow: bool) -> Option<()> {
-        if matches!(self.peek(0), b'[' | b'{') {
-            return self.flow();
-        }
-        let scalar = self.scalar(in_flow)?;
-        self.events.push(scalar);
-        Some(())
+    fn inline(&mut self, in_flow: bool) -> Option<Node> {
+        if matches!(self.peek(0), b'[' | b'{') { self.flow() } else { self.scalar(in_flow) }
     }
 
-    fn flow(&mut self) -> Option<()> {
-        let (is_mapping, closer) = (self.peek(0) == b'{', self.peek(0) + 2);
-        self.open(if is_mapping { Event::MappingStart(NONE) } else { Event::SequenceStart(NONE) }, self.at)?;
+    fn flow(&mut self) -> Option<Node> {
+        let (start, is_mapping, closer) = (self.at, self.peek(0) == b'{', self.peek(0) + 2);
+        let first = self.open()?;
         self.at += 1;
         self.skip_spaces();
         let mut has_more = self.peek(0) != closer;
         while has_more {
             if is_mapping {
                 let key = self.scalar(true)?;
-                (self.is_at(b':') && self.at - key.1.start < MAX_KEY_BYTES).then(|| self.events.push(key))?;
+                self.key(key)?;
                 self.at += 1;
                 self.skip_spaces();
             }
-            self.inline(true)?;
+            let node = self.inline(true)?;
+            self.open.push(node);
             self.skip_spaces();
             has_more = self.peek(0) == b',';
             self.at += usize::from(has_more);
             self.skip_spaces();
         }
-        (self.peek(0) == closer).then(|| self.events.push((Event::End, self.at..self.at + 1)))?;
-        (self.at, self.depth) = (self.at + 1, self.depth - 1);
-        Some(())
+        (self.peek(0) == closer).then(|| self.at += 1)?;
+        Some((self.close(first, is_mapping)?, start..self.at))
     }
 
     /// Also skips the spaces after it.
-    fn scalar(&mut self, in_flow: bool) -> Option<(Event, Range<usize>)> {
+    fn scalar(&mut self, in_flow: bool) -> Option<Node> {
         let (start, first) = (self.at, self.peek(0));
         let is_quoted = matches!(first, b'"' | b'\'');
         let end = if is_quoted { self.quoted(first)? } else { self.plain(in_flow)? };
         self.skip_spaces();
         let text = &self.text[start + usize::from(is_quoted)..end - usize::from(is_quoted)];
-        Some((Event::Scalar { properties: NONE, text: text.into(), implicit: !is_quoted }, start..end))
+        let value = match if is_quoted { Tag::Str } else { Tag::of_plain(text) } {
+            Tag::Str => self.shared(text),
+            Tag::Timestamp if self.options.dialect == Dialect::Salt => text.into(),
+            Tag::Null => Value::None,
+            Tag::Bool => scalar::boolean(text)?,
+            Tag::Int if lint::misreading(text).is_none() => scalar::integer(text, self.options.dialect)?,
+            Tag::Float if lint::misreading(text).is_none() => scalar::float(text)?,
+            _ => return None,
+        };
+        Some((value, start..end))
+    }
+
+    fn shared(&mut self, text: &str) -> Value {
+        let bytes = text.as_bytes();
+        let byte = |at: usize| usize::from(bytes.get(at).copied().unwrap_or(0));
+        let mixed = bytes.len() + 3 * byte(0) + 5 * byte(bytes.len() / 2) + 7 * byte(bytes.len().saturating_sub(1));
+        Value::Str(match &mut self.recent[mixed % RECENT_TEXTS] {
+            Some(known) if **known == *text => Arc::clone(known),
+            other => Arc::clone(other.insert(text.into())),
+        })
     }
 
     fn quoted(&mut self, quote: u8) -> Option<usize> {
@@ -201,6 +253,12 @@ impl Reader<'_> {
         }
         let mut end = self.at;
         loop {
+            // Most bytes are letters, digits and the like, which need no closer look.
+            let rest = &self.text.as_bytes()[self.at..];
+            if let ordinary @ 1.. = rest.iter().take_while(|byte| matches!(byte, b'a'..=b'z' | b'-'..=b'9')).count() {
+                self.at += ordinary;
+                end = self.at;
+            }
             match self.peek(0) {
                 b'\n' => return Some(end),
                 b':' if self.is_at(b':') => return Some(end),
@@ -218,39 +276,51 @@ impl Reader<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use fastrand::Rng;
-    use rocksalt_diagnostic::Source;
 
     use super::*;
-    use crate::libyaml::Parser;
+    use crate::load::by_libyaml;
 
-    /// All of an event that the composer uses.
-    fn describe((event, bytes): (Event, Range<usize>)) -> String {
-        match event {
-            Event::Scalar { text, implicit, .. } => format!("{text:?} {implicit} {bytes:?}"),
-            Event::SequenceStart(_) => format!("[ {}", bytes.start),
-            Event::MappingStart(_) => format!("{{ {}", bytes.start),
-            Event::End => format!("end {:?}", Some(bytes).filter(|bytes| !bytes.is_empty())),
-            Event::DocumentStart => "document".into(),
-            Event::Alias(_) | Event::StreamEnd => "other".into(),
+    /// A value with its types and places.
+    fn describe(value: &Value) -> String {
+        let bytes = |span: Option<&Span>| format!("{:?}", span.map(Span::range));
+        match value {
+            Value::List(items) => {
+                format!("{:?}", items.with_spans().map(|(item, at)| describe(item) + &bytes(at)).collect::<Vec<_>>())
+            }
+            Value::Map(map) => map.with_origins().fold(map.is_ordered().to_string(), |all, (key, value, origin)| {
+                let places = [origin.map(|at| &at.key), origin.map(|at| &at.value)].map(bytes);
+                format!("{all} {} {} {places:?}", describe(key), describe(value))
+            }),
+            scalar => scalar.repr().to_string(),
         }
     }
 
-    fn by_libyaml(text: &str) -> Option<Vec<String>> {
-        let source = Source::new("", text);
-        let (mut parser, mut all) = (Parser::new(&source), Vec::new());
-        loop {
-            match parser.next().ok()? {
-                (Event::StreamEnd, _) => return Some(all),
-                event => all.push(describe(event)),
-            }
-        }
+    /// Whether it reads `text`. If so, libyaml must read the same, and warn of nothing.
+    fn reads_alike(text: &str, options: &LoadOptions) -> bool {
+        let (source, warned) = (Source::new("", text), Cell::new(false));
+        let Some(value) = load(&source, options, true) else { return false };
+        let other = by_libyaml(&source, options, true, Some(&|_| warned.set(true))).ok();
+        assert_eq!((Some(describe(&value)), false), (other.as_ref().map(describe), warned.get()), "{text:?}");
+        true
     }
 
     fn generate(random: &mut Rng) -> String {
         const STARTS: [&str; 12] =
             ["a: ", "b:", "- ", "-", "- k: ", "- - ", "'q': ", "\"d\" : ", "c d: ", "", "# ", "- k:"];
-        const VALUES: [&str; 16] = [
+        const VALUES: [&str; 26] = [
+            "1.10",
+            "2.5",
+            "010",
+            "1:20",
+            "yes",
+            "~",
+            "2020-01-02",
+            "<<",
+            "=",
+            "{1: a, 1.0: b}",
             "",
             "",
             "x",
@@ -287,18 +357,17 @@ mod tests {
     #[test]
     fn whatever_it_reads_libyaml_reads_alike() {
         let (mut random, mut read) = (Rng::with_seed(1), 0);
-        for _ in 0..300_000 {
-            let text = generate(&mut random);
-            let Some(events) = events(&text) else { continue };
-            assert_eq!(Some(events.into_iter().map(describe).collect()), by_libyaml(&text), "{text:?}");
-            read += 1;
+        let tight = LoadOptions { max_depth: 2, max_nodes: 24, ..LoadOptions::default() };
+        let options = [LoadOptions::renderer(), LoadOptions::renderer(), LoadOptions::pyyaml(), tight];
+        for turn in 0..300_000 {
+            read += usize::from(reads_alike(&generate(&mut random), &options[turn % options.len()]));
         }
-        assert!(read > 30_000, "{read}");
+        assert!(read > 15_000, "{read}");
     }
 
     #[test]
     fn it_reads_a_usual_state_file() {
         let text = "# x\n/etc/a b:\n  file.managed:\n  - source: salt://a\n  - mode: '0644'\n  - require: [{file: x }]\n\ny: a.b\n";
-        assert_eq!(events(text).map(|events| events.into_iter().map(describe).collect()), by_libyaml(text));
+        assert!(reads_alike(text, &LoadOptions::renderer()));
     }
 }
