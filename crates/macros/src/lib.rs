@@ -116,7 +116,8 @@ fn expand_function(options: Options, mut item: ItemFn) -> Result<Tokens> {
 
 fn signature(doc: &str, parameters: &[Parameter], lenient: bool) -> Tokens {
     let described = parameters.iter().map(Parameter::description);
-    quote!(::rocksalt_core::args::Signature { doc: #doc, parameters: &[#(#described),*], lenient: #lenient })
+    let parameters = quote!(::rocksalt_core::args::Parameters::Declared(|__all| { #(#described)* }));
+    quote!(::rocksalt_core::args::Signature { doc: #doc, parameters: #parameters, lenient: #lenient })
 }
 
 /// Keyword leftovers are known only when every other parameter has had its turn.

@@ -65,6 +65,7 @@ impl Parameter {
         quote!(let #ident: #ty = #value;)
     }
 
+    /// The statement that adds this parameter to `__all`.
     pub fn description(&self) -> Tokens {
         let Self { ty, name, doc, .. } = self;
         let kind = match &self.role {
@@ -76,13 +77,13 @@ impl Parameter {
                     _ if is_named(ty, "bool") => "False".to_owned(),
                     _ => "None".to_owned(),
                 };
-                quote!(Optional(#shown))
+                return quote!(::rocksalt_core::args::Parameter::add_optional(__all, #name, #doc, #shown););
             }
             Role::Rest => quote!(Rest),
             Role::Kwargs => quote!(Kwargs),
-            Role::Flatten => quote!(Group(<#ty as ::rocksalt_core::args::Args>::SIGNATURE.parameters)),
+            Role::Flatten => return quote!(<#ty as ::rocksalt_core::args::Args>::SIGNATURE.parameters.add_to(__all);),
         };
-        quote!(::rocksalt_core::args::Parameter { name: #name, doc: #doc, kind: ::rocksalt_core::args::Kind::#kind })
+        quote!(::rocksalt_core::args::Parameter::add(__all, #name, #doc, ::rocksalt_core::args::Kind::#kind);)
     }
 }
 

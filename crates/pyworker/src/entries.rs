@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use rocksalt_core::args::{Binder, ChangedArguments, Kind as Takes, Parameter, Signature};
+use rocksalt_core::args::{Binder, ChangedArguments, Kind as Takes, Parameter, Parameters, Signature};
 use rocksalt_core::state::{is_runner_keyword, settle_unknown};
 use rocksalt_core::{
     Arguments, Config, Diagnostic, Dispatch, Error, Function, Map, Module, Outcome, Plugin, Result, Scope, StateCall,
@@ -61,7 +61,8 @@ impl Target {
         let mut parameters: Vec<_> = declared.iter().filter_map(named).collect();
         parameters.extend(described.flag("rest").then(|| parameter("args", Takes::Rest)));
         parameters.extend(described.flag("keywords").then(|| parameter("kwargs", Takes::Kwargs)));
-        let signature = Signature { doc: text("doc"), parameters: parameters.leak(), lenient: false };
+        let signature =
+            Signature { doc: text("doc"), parameters: Parameters::Listed(parameters.leak()), lenient: false };
         let (name, outputter) = (text("name"), text("outputter"));
         Self { file: file.clone(), full_name: format!("{module}.{name}"), name, outputter, signature }
     }
@@ -144,10 +145,9 @@ impl Target {
             let chunks = changed.and_then(|changed| changed.positional.get(1).cloned()).unwrap_or(chunks);
             return Ok(Outcome::success("").with("low", low).with("chunks", chunks));
         }
-        let declares = |key: &Value| {
-            let is_named = |each: &&Parameter| matches!(each.kind, Takes::Required | Takes::Optional(_));
-            self.signature.parameters.iter().filter(is_named).any(|parameter| key == parameter.name)
-        };
+        let mut declared = self.signature.all();
+        declared.retain(|each| matches!(each.kind, Takes::Required | Takes::Optional(_)));
+        let declares = |key: &Value| declared.iter().any(|parameter| key == parameter.name);
         let is_for_runner = |key: &Value| key.as_str().is_some_and(|key| is_runner_keyword(key) && key != "__reqs__");
         let mut named = call.low.clone();
         named.retain(|key, _| declares(key) || !is_for_runner(key));

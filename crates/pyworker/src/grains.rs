@@ -10,7 +10,7 @@ pub fn custom_grains(cx: &dyn Dispatch) -> Map {
     let mut found = Map::new();
     for module in catalog::all_modules(cx, Kind::Grains) {
         for function in module.functions {
-            let takes = |name| function.signature.parameters.iter().any(|parameter| parameter.name == name);
+            let takes = |name| function.signature.all().iter().any(|parameter| parameter.name == name);
             let mut arguments = Arguments::default();
             arguments.named.extend(takes("proxy").then_some(("proxy", Value::None)));
             if takes("grains") {

@@ -44,7 +44,7 @@ fn describe(name: &str, signature: &Signature) -> String {
             Takes::Optional(default) => format!("{}={default}", parameter.name),
             Takes::Rest => format!("*{}", parameter.name),
             Takes::Kwargs => format!("**{}", parameter.name),
-            Takes::Required | Takes::Group(_) => parameter.name.to_owned(),
+            Takes::Required => parameter.name.to_owned(),
         });
         if !parameter.doc.is_empty() {
             notes += &format!("- `{}`: {}\n", parameter.name, one_line(parameter.doc));

@@ -78,15 +78,45 @@ pub trait Args: Sized {
 #[derive(Clone, Copy)]
 pub struct Signature {
     pub doc: &'static str,
-    pub parameters: &'static [Parameter],
+    pub parameters: Parameters,
     /// An unknown keyword is only a warning.
     pub lenient: bool,
 }
 
+#[derive(Clone, Copy)]
+pub enum Parameters {
+    /// Code that lists them. As tables they would be full of pointers, which every start of the program must relocate.
+    Declared(fn(&mut Vec<Parameter>)),
+    Listed(&'static [Parameter]),
+}
+
+impl Parameters {
+    pub fn add_to(self, all: &mut Vec<Parameter>) {
+        match self {
+            Self::Declared(add) => add(all),
+            Self::Listed(listed) => all.extend(listed),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Parameter {
     pub name: &'static str,
     pub doc: &'static str,
     pub kind: Kind,
+}
+
+/// For the macros. Thousands of calls are smaller than as many copies.
+impl Parameter {
+    #[inline(never)]
+    pub fn add(all: &mut Vec<Self>, name: &'static str, doc: &'static str, kind: Kind) {
+        all.push(Self { name, doc, kind });
+    }
+
+    #[inline(never)]
+    pub fn add_optional(all: &mut Vec<Self>, name: &'static str, doc: &'static str, default: &'static str) {
+        all.push(Self { name, doc, kind: Kind::Optional(default) });
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -96,22 +126,12 @@ pub enum Kind {
     Optional(&'static str),
     Rest,
     Kwargs,
-    Group(&'static [Parameter]),
 }
 
 impl Signature {
-    /// Every parameter, with groups opened.
-    pub fn all(&self) -> Vec<&'static Parameter> {
-        fn open(parameters: &'static [Parameter], all: &mut Vec<&'static Parameter>) {
-            for parameter in parameters {
-                match parameter.kind {
-                    Kind::Group(inner) => open(inner, all),
-                    _ => all.push(parameter),
-                }
-            }
-        }
-        let mut all = Vec::new();
-        open(self.parameters, &mut all);
+    pub fn all(&self) -> Vec<Parameter> {
+        let mut all = Vec::with_capacity(16);
+        self.parameters.add_to(&mut all);
         all
     }
 
@@ -132,7 +152,7 @@ impl Signature {
                 Kind::Optional(default) => format!("\n{name}={default}"),
                 Kind::Rest => format!("\n*{name}"),
                 Kind::Kwargs => format!("\n**{name}"),
-                Kind::Required | Kind::Group(_) => format!("\n{name}"),
+                Kind::Required => format!("\n{name}"),
             };
             text.extend(doc.lines().flat_map(|line| ["\n    ", line]));
         }

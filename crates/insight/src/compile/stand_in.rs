@@ -257,7 +257,10 @@ impl StandIn for Proxy {
 fn forwarder(name: String) -> &'static Function {
     static MADE: Mutex<BTreeMap<String, &'static Function>> = Mutex::new(BTreeMap::new());
     MADE.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_insert_with_key(|name| {
-        let (name, signature) = (&*name.clone().leak(), Signature { doc: "", parameters: &[], lenient: true });
+        let (name, signature) = (
+            &*name.clone().leak(),
+            Signature { doc: "", parameters: rocksalt_core::args::Parameters::Listed(&[]), lenient: true },
+        );
         let body = Box::leak(Box::new(move |cx: &dyn Dispatch, binder: &mut Binder<'_>| cx.call(name, binder.whole())));
         Box::leak(Box::new(Function { name, signature, pure: false, outputter: "", body }))
     })

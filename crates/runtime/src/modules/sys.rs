@@ -152,7 +152,7 @@ fn parameters(signature: &Signature) -> Map {
                 defaults.push(typed(default));
             }
             Kind::Rest => has_rest = true,
-            Kind::Kwargs | Kind::Group(_) => {}
+            Kind::Kwargs => {}
         }
     }
     let unless_empty = |list: List| (!list.is_empty()).then_some(list);

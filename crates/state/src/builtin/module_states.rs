@@ -165,14 +165,14 @@ fn take_arguments(function: &Function, given: &mut Map) -> Result<Arguments> {
     let by_position = parameters.iter().position(|parameter| matches!(parameter.kind, Kind::Rest)).unwrap_or(0);
     let (mut arguments, mut missing) = (Arguments::default(), Vec::new());
     for (index, Parameter { name, kind, .. }) in parameters.into_iter().enumerate() {
-        let is_reserved = matches!(*name, "name" | "names" | "fun" | "state" | "saltenv");
+        let is_reserved = matches!(name, "name" | "names" | "fun" | "state" | "saltenv");
         let key = format!("{}{name}", if is_reserved { "m_" } else { "" });
         match (kind, if matches!(kind, Kind::Kwargs) { None } else { given.remove(&key) }) {
             (Kind::Required, None) => missing.push(key),
             (Kind::Rest, Some(Value::List(rest))) => arguments.positional.extend(rest.iter().cloned()),
             (Kind::Rest, Some(_)) => return Err(Error::failed(format!("'{name}' must be a list."))),
             (_, value) if index < by_position => arguments.positional.push(value.unwrap_or_default()),
-            (_, value) => arguments.named.extend(value.map(|value| (*name, value))),
+            (_, value) => arguments.named.extend(value.map(|value| (name, value))),
         }
     }
     if !missing.is_empty() {

@@ -103,7 +103,7 @@ struct Job {
 
 impl Job {
     fn added_to(self, mut keywords: Map) -> Map {
-        let names = Self::SIGNATURE.parameters.iter().map(|parameter| parameter.name);
+        let names = Self::SIGNATURE.all().into_iter().map(|parameter| parameter.name);
         keywords.extend(
             names
                 .zip([self.function, self.pid, self.jid, self.target, self.sender])
