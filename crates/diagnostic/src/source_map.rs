@@ -54,6 +54,7 @@ pub struct SourceMap {
 
 impl SourceMap {
     /// Records that the output from `start` on comes from `from`. Offsets must not decrease.
+    #[inline]
     pub fn push(&mut self, start: usize, kind: PieceKind, from: Span) {
         self.pieces.push(Piece { start, kind, from });
     }

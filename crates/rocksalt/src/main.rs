@@ -1,5 +1,6 @@
 //! The one program. It acts as the command whose name it is called by, or that its first word names.
 
+mod allocator;
 mod api;
 mod call;
 mod cmd;
@@ -27,9 +28,8 @@ use std::process::ExitCode;
 use rocksalt_core::config::STACK_BYTES;
 use rocksalt_core::version;
 
-/// A render makes and frees many small values, on which the system's allocator spends a fifth of the time.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// The exit statuses of `sysexits.h` that Salt uses.
 const USAGE_ERROR: u8 = 64;
@@ -56,15 +56,15 @@ const COMMANDS: &[Command] = &[
 
 fn main() -> ExitCode {
     // Templates and data nest deeply, within their limits, and the main thread's stack can't be chosen.
-    let finished =
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(choose_command).map(|thread| thread.join());
-    ExitCode::from(match finished {
-        Ok(status) => status.unwrap_or(INTERNAL_ERROR),
-        Err(error) => {
-            console::err(&format!("rocksalt: could not start: {error}"));
-            INTERNAL_ERROR
-        }
-    })
+    let work = || {
+        let status = choose_command();
+        // All is written and flushed by now. An orderly exit would hand the heap back page by page.
+        signal_hook::low_level::exit(status.into())
+    };
+    if let Err(error) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(|thread| thread.join()) {
+        console::err(&format!("rocksalt: could not start: {error}"));
+    }
+    INTERNAL_ERROR.into()
 }
 
 fn choose_command() -> u8 {

@@ -4,8 +4,7 @@ use rocksalt_wire::payload;
 
 /// Is equal for a pillar on the master, and for the copy of it that a minion has. It is empty for one that failed.
 pub fn pillar_digest(pillar: &Result<Map>) -> String {
-    let sent = pillar.clone().and_then(|pillar| payload::unpack(&payload::pack(&pillar.into())));
-    sent.map(|sent| Algorithm::SHA256.hexdigest(&payload::pack(&sent))).unwrap_or_default()
+    pillar.clone().map(|pillar| Algorithm::SHA256.hexdigest(&payload::pack(&pillar.into()))).unwrap_or_default()
 }
 
 /// Whether a function answers from the pillar that the minion daemon holds.

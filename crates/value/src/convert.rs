@@ -8,6 +8,7 @@ use crate::{BigInt, List, Map, Value};
 macro_rules! from {
     ($($type:ty),+ => |$given:pat_param| $value:expr) => {
         $(impl From<$type> for Value {
+            #[inline]
             fn from($given: $type) -> Self {
                 $value
             }

@@ -75,7 +75,10 @@ impl List {
     }
 
     pub fn from_spans(items: impl IntoIterator<Item = (Value, Option<Span>)>) -> Self {
-        let (values, spans) = items.into_iter().unzip();
+        let items = items.into_iter();
+        let mut lists = (Vec::with_capacity(items.size_hint().0), Vec::with_capacity(items.size_hint().0));
+        lists.extend(items);
+        let (values, spans) = lists;
         Self(Arc::new(Items { values, spans }))
     }
 

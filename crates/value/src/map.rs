@@ -30,9 +30,31 @@ impl Origin {
 }
 
 /// What a [`Map`] can be searched with: a `str`, a `String` or a [`Value`].
-pub trait Key: Hash + Equivalent<Value> {}
+pub trait Key: Hash + Equivalent<Value> {
+    /// Nearly all keys are text, which is compared without a call.
+    fn text(&self) -> Option<&str>;
+}
 
-impl<T: Hash + Equivalent<Value> + ?Sized> Key for T {}
+impl Key for str {
+    #[inline]
+    fn text(&self) -> Option<&str> {
+        Some(self)
+    }
+}
+
+impl Key for String {
+    #[inline]
+    fn text(&self) -> Option<&str> {
+        Some(self)
+    }
+}
+
+impl Key for Value {
+    #[inline]
+    fn text(&self) -> Option<&str> {
+        self.as_str()
+    }
+}
 
 impl Equivalent<Value> for str {
     fn equivalent(&self, key: &Value) -> bool {
@@ -93,6 +115,11 @@ impl Map {
 
     pub fn get(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
         self.slot(key).map(|slot| &slot.value)
+    }
+
+    /// The map's own copy of `key`.
+    pub fn key(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
+        self.slot(key).map(|slot| &slot.key)
     }
 
     pub fn get_mut(&mut self, key: &(impl Key + ?Sized)) -> Option<&mut Value> {

@@ -17,6 +17,7 @@ pub struct Output {
 }
 
 impl Output {
+    #[inline]
     fn mark(&mut self, start: usize, kind: PieceKind, from: impl FnOnce() -> Span) -> Result<()> {
         let pieces = self.map.pieces().len();
         if start < self.text.len() && pieces <= MOST_PIECES {
@@ -25,6 +26,7 @@ impl Output {
         self.check_size()
     }
 
+    #[inline]
     fn check_size(&self) -> Result<()> {
         self.held.set(self.text.capacity() + self.map.bytes());
         limits::check_text(self.text.len())

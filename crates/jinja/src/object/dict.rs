@@ -115,7 +115,9 @@ impl Dict {
 
     pub fn get(&self, key: &Value) -> Option<Object> {
         let entries = self.0.entries.borrow();
-        if let Some(object) = entries.live.get(key) {
+        if !entries.live.is_empty()
+            && let Some(object) = entries.live.get(key)
+        {
             return Some(object.clone());
         }
         let object = match entries.pending.clone() {
@@ -133,6 +135,14 @@ impl Dict {
             self.0.entries.borrow_mut().live.insert(key.clone(), object.clone());
         }
         Some(object)
+    }
+
+    /// Like [`Dict::get`], for a key that is not at hand as a value.
+    pub fn get_named(&self, name: &str) -> Option<Object> {
+        let entries = self.0.entries.borrow();
+        let key = if entries.pending.is_some() { name.into() } else { entries.map.key(name)?.clone() };
+        drop(entries);
+        self.get(&key)
     }
 
     pub fn key_at(&self, index: usize) -> Option<Value> {

@@ -27,8 +27,7 @@ impl Object {
             return Ok(());
         }
         match self {
-            // Writing to a string cannot fail.
-            Self::Int(number) => _ = write!(out, "{number}"),
+            Self::Int(number) => out.push_str(itoa::Buffer::new().format(*number)),
             Self::Undefined(_) => self.check_defined()?,
             Self::Host(object) => out.push_str(&limits::nested(|| object.to_text())?),
             _ => match self.to_scalar() {

@@ -66,7 +66,7 @@ pub fn tokenize<'s>(text: &'s str, syntax: &'s Syntax) -> (Vec<(Token<'s>, Range
     openers.extend(syntax.line_comment_prefix.as_deref().map(|prefix| (Opener::LineComment, prefix)));
     openers.retain(|(_, mark)| !mark.is_empty());
     openers.sort_by_key(|(_, mark)| std::cmp::Reverse(mark.len()));
-    let mut lexer = Lexer { text, syntax, at: 0, tokens: Vec::new() };
+    let mut lexer = Lexer { text, syntax, at: 0, tokens: Vec::with_capacity(text.len().min(2048) / 3) };
     let fault = lexer.run(&openers).err();
     lexer.tokens.push((Token::End, text.len()..text.len()));
     (lexer.tokens, fault)
@@ -122,23 +122,25 @@ impl<'s> Lexer<'s> {
     fn find(&self, opener: Opener, mark: &str) -> Option<Range<usize>> {
         let mut from = self.at;
         loop {
-            let start = from + self.text[from..].find(mark)?;
+            let start = from + memchr::memchr(*mark.as_bytes().first()?, &self.text.as_bytes()[from..])?;
+            from = self.text.ceil_char_boundary(start + 1);
+            if !self.text[start..].starts_with(mark) {
+                continue;
+            }
             let before = &self.text[self.at..start];
             let indent = match opener {
                 Opener::LineTag => self.at + before.trim_end_matches([' ', '\t', '\x0b']).len(),
                 Opener::LineComment => self.at + before.trim_end_matches(|c| c != '\n' && is_space(c)).len(),
                 _ => start,
             };
-            let follows_space = self.text[..indent].ends_with(is_space);
             let fits = match opener {
                 Opener::LineTag => self.starts_line(indent),
-                Opener::LineComment => self.starts_line(indent) || !follows_space,
+                Opener::LineComment => self.starts_line(indent) || !self.text[..indent].ends_with(is_space),
                 _ => true,
             };
             if fits {
                 return Some(indent..start + mark.len());
             }
-            from = self.text.ceil_char_boundary(start + 1);
         }
     }
 
@@ -303,7 +305,7 @@ impl<'s> Lexer<'s> {
             };
             return Ok((Token::Literal(text), length));
         }
-        match SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
+        match SYMBOLS.iter().find(|symbol| symbol.starts_with(first) && rest.starts_with(**symbol)) {
             Some(symbol) => Ok((Token::Symbol(symbol), symbol.len())),
             None => {
                 let position = self.text[..self.at].chars().count();

@@ -96,12 +96,14 @@ impl<'s> Parser<'s> {
         found
     }
 
+    #[inline]
     fn take_symbol(&mut self, symbol: &'static str) -> bool {
-        self.take(&Token::Symbol(symbol))
+        matches!(self.peek(), Token::Symbol(next) if *next == symbol) && self.take(&Token::Symbol(symbol))
     }
 
+    #[inline]
     fn take_word(&mut self, word: &str) -> bool {
-        self.take(&Token::Name(word))
+        matches!(self.peek(), Token::Name(next) if *next == word) && self.take(&Token::Name(word))
     }
 
     fn take_words(&mut self, first: &str, second: &str) -> bool {

@@ -5,6 +5,8 @@ use rocksalt_value::{Map, Value};
 use crate::error::bounded;
 use crate::{Error, MAX_DEPTH, Result};
 
+const LONG_TEXT: usize = 16 << 10;
+
 /// The arguments of `json.dumps`. The default is Python's.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -71,7 +73,8 @@ pub fn dumps(value: &Value, options: &Options) -> Result<String> {
     };
     bounded(options.indent.unwrap_or(0).saturating_mul(options.indent_unit.len()).saturating_mul(MAX_DEPTH))?;
     let indent = options.indent.map(|width| options.indent_unit.repeat(width));
-    let mut writer = Writer { out: String::new(), options, comma, colon, indent, depth: 0 };
+    let line_start = if indent.is_some() { "\n".to_owned() } else { String::new() };
+    let mut writer = Writer { out: String::with_capacity(64), options, comma, colon, indent, line_start, depth: 0 };
     writer.value(value)?;
     Ok(writer.out)
 }
@@ -82,6 +85,8 @@ struct Writer<'a> {
     comma: &'a str,
     colon: &'a str,
     indent: Option<String>,
+    /// A line break, and the indentation at this depth.
+    line_start: String,
     depth: usize,
 }
 
@@ -92,7 +97,8 @@ impl Writer<'_> {
             Value::None => self.out.push_str("null"),
             Value::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
             Value::Float(number) if !number.is_finite() => self.non_finite(*number)?,
-            Value::Int(_) | Value::BigInt(_) | Value::Float(_) => _ = write!(self.out, "{value}"),
+            Value::Int(number) => self.out.push_str(itoa::Buffer::new().format(*number)),
+            Value::BigInt(_) | Value::Float(_) => _ = write!(self.out, "{value}"),
             Value::List(items) | Value::Tuple(items) => self.container(['[', ']'], items.iter(), Self::value)?,
             Value::Map(map) if self.options.sort_keys => self.container(['{', '}'], sorted(map)?, Self::entry)?,
             Value::Map(map) => self.container(['{', '}'], map.iter(), Self::entry)?,
@@ -145,36 +151,36 @@ impl Writer<'_> {
         if self.depth >= MAX_DEPTH {
             return Err(Error::new("RecursionError", "maximum recursion depth exceeded while encoding a JSON object"));
         }
+        // Room that is never written to costs nothing, but each copy of a long text does.
+        if self.out.len() > LONG_TEXT && self.out.capacity() - self.out.len() < LONG_TEXT {
+            self.out.reserve(256 * LONG_TEXT);
+        }
         self.out.push(open);
         self.depth += 1;
+        let outer = self.line_start.len();
+        self.line_start.extend(self.indent.as_deref());
         let mut empty = true;
         for item in items {
             if !std::mem::take(&mut empty) {
                 self.out.push_str(self.comma);
             }
-            self.new_line();
+            self.out.push_str(&self.line_start);
             write_item(self, item)?;
         }
         self.depth -= 1;
+        self.line_start.truncate(outer);
         if !empty {
-            self.new_line();
+            self.out.push_str(&self.line_start);
         }
         self.out.push(close);
         Ok(())
     }
 
-    fn new_line(&mut self) {
-        if let Some(indent) = &self.indent {
-            self.out.push('\n');
-            self.out.extend(std::iter::repeat_n(indent.as_str(), self.depth));
-        }
-    }
-
     fn string(&mut self, mut text: &str) {
         let highest_plain = if self.options.ensure_ascii { b'~' } else { u8::MAX };
+        let is_escaped = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\') | (byte > highest_plain);
         self.out.push('"');
-        while let Some(at) = text.bytes().position(|byte| matches!(byte, ..b' ' | b'"' | b'\\') || byte > highest_plain)
-        {
+        while let Some(at) = text.bytes().position(is_escaped) {
             self.out.push_str(&text[..at]);
             let mut rest = text[at..].chars();
             match rest.next().unwrap_or_default() {

@@ -42,7 +42,7 @@ impl Globals {
             (Pipeline::Template(_), None) => {}
         }
         let given = Dict::thaw(request.variables.clone());
-        if let Some(stack) = given.get(&STACK.into()).as_ref().and_then(Object::as_dict) {
+        if let Some(stack) = given.get_named(STACK).as_ref().and_then(Object::as_dict) {
             stack.insert("traverse", Object::function("__stack__.traverse"));
             given.insert("__salt__", Object::host(Functions(data.minion())));
             given.insert("__grains__", data.grains().clone());
@@ -65,14 +65,14 @@ impl Globals {
 
     /// The folder that a relative import starts from.
     pub fn folder(&self) -> Option<String> {
-        let given = || self.given.get(&"tpldir".into())?.as_str().map(str::to_owned);
+        let given = || self.given.get_named("tpldir")?.as_str().map(str::to_owned);
         let from = |variables: &Map| variables.str("tpldir").map(str::to_owned);
         from(&self.imported).or_else(given).or_else(|| from(&self.place))
     }
 
     /// The folder of the config, which is where a template of the `stack` pillar imports from.
     pub fn stack_folder(&self) -> Option<String> {
-        let config = self.given.get(&STACK.into())?.as_dict()?.get(&"cfg_path".into())?;
+        let config = self.given.get_named(STACK)?.as_dict()?.get(&"cfg_path".into())?;
         Some(path::dirname(config.as_str()?).to_owned())
     }
 
@@ -100,7 +100,7 @@ impl Variables for Globals {
         if let Some(value) = self.imported.get(name) {
             return Some(value.into());
         }
-        if let Some(object) = (!self.given.is_empty()).then(|| self.given.get(&name.into())).flatten() {
+        if let Some(object) = self.given.get_named(name) {
             return Some(self.secret(object));
         }
         self.watch.note_variable(name);

@@ -1,5 +1,7 @@
 //! Low chunks: one flat dictionary for each call of a state function.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 use rocksalt_core::{Diagnostic, List, Map, Span, Value};
 use rocksalt_pycompat::fnmatch;
@@ -9,8 +11,11 @@ use crate::report::{Reporter, quoted, sls_of, value_span};
 
 /// The key of a chunk's return.
 pub fn tag(low: &Map) -> Value {
-    let part = |key| low.get(key).unwrap_or(&Value::None);
-    format!("{}_|-{}_|-{}_|-{}", part("state"), part("__id__"), part("name"), part("fun")).into()
+    let part = |key| match low.get(key).unwrap_or(&Value::None) {
+        Value::Str(text) => Cow::Borrowed(&**text),
+        other => other.to_string().into(),
+    };
+    ["state", "__id__", "name", "fun"].map(part).join("_|-").into()
 }
 
 pub fn chunks(states: &Map, reporter: &mut Reporter<'_>) -> Vec<Map> {

@@ -1,11 +1,13 @@
 //! When a state started, and how long it took.
 
+use std::path::Path;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use rocksalt_core::Map;
+use rocksalt_host::environment;
 
 #[derive(Clone)]
 pub struct Clock(TimeZone);
@@ -16,13 +18,12 @@ pub struct Started {
 }
 
 impl Clock {
-    /// Asking for the system's zone lists the whole zone database, so that is left for when `TZ` names one.
+    /// Asking for the system's zone lists the whole zone database, so that is left for when its file is not found.
     pub fn local() -> Self {
-        if rocksalt_host::environment::get("TZ").is_some() {
-            return Self(TimeZone::system());
-        }
-        let rules = std::fs::read("/etc/localtime").ok();
-        Self(rules.and_then(|rules| TimeZone::tzif("Local", &rules).ok()).unwrap_or(TimeZone::UTC))
+        let folder = environment::get("TZDIR").unwrap_or_else(|| "/usr/share/zoneinfo".into());
+        let file = environment::get("TZ").map_or_else(|| "/etc/localtime".into(), |name| Path::new(&folder).join(name));
+        let rules = std::fs::read(file).ok();
+        Self(rules.and_then(|rules| TimeZone::tzif("Local", &rules).ok()).unwrap_or_else(TimeZone::system))
     }
 
     pub fn start(&self) -> Started {
