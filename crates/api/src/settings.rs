@@ -48,12 +48,9 @@ fn place_of(config: &Config, key: &str) -> Option<Span> {
 
 impl Settings {
     pub fn read(config: &Config) -> Result<Self> {
-        let warn = |what: String, span: Option<Span>| {
-            let place = span.map(|span| format!(" ({span})")).unwrap_or_default();
-            log::warn!("{}, so it has no effect{place}", Error::unsupported(what));
-        };
+        let warn = |what: String, span: Option<Span>| Error::unsupported(what).at(span).log_as_ignored();
         for other in ["rest_tornado", "rest_wsgi"].into_iter().filter(|name| config.flag(name)) {
-            warn(format!("the setting '{other}'"), config.span(other));
+            config.unsupported(other).log_as_ignored();
         }
         let block = config.get(BLOCK).and_then(Value::as_map).ok_or_else(|| {
             Error::invocation(format!("The master's config has no block {BLOCK}"))

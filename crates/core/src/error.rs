@@ -68,6 +68,12 @@ impl Error {
         Self::new(ErrorKind::Command, Diagnostic::error("unsupported", format!("rocksalt does not support {what}")))
     }
 
+    /// For something unsupported that a daemon can do without.
+    pub fn log_as_ignored(self) {
+        let place = self.diagnostic().span.as_ref().map(|span| format!(" ({span})")).unwrap_or_default();
+        log::warn!("{self}, so it has no effect{place}");
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -1,6 +1,6 @@
 //! Names the settings of Salt's master that we can't honour.
 
-use rocksalt_core::{Config, Error, Result};
+use rocksalt_core::{Config, Result};
 
 /// Going on without these would give minions wrong states, or leave the door open.
 const REFUSED: [&str; 3] = ["cluster_id", "order_masters", "ssl"];
@@ -18,12 +18,10 @@ pub fn check(config: &Config) -> Result<()> {
     let set = flags.filter(|(name, _)| config.flag(name));
     let chosen = CHOICES.into_iter().filter(|(name, ours, _)| config.str(name).is_some_and(|given| given != *ours));
     for (name, refused) in set.chain(chosen.map(|(name, _, refused)| (name, refused))) {
-        let error = Error::unsupported(format!("the setting '{name}'")).at(config.span(name));
         if refused {
-            return Err(error);
+            return Err(config.unsupported(name));
         }
-        let place = config.span(name).map(|span| format!(" ({span})")).unwrap_or_default();
-        log::warn!("{error}, so it has no effect{place}");
+        config.unsupported(name).log_as_ignored();
     }
     rocksalt_auth::check_settings(config)
 }

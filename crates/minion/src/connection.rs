@@ -47,7 +47,7 @@ pub(crate) struct Connection {
 /// Starts the daemon's threads. `rejected` is called if a master rejects this minion's key.
 pub fn serve(config: Config, reporter: Arc<Reporter>, rejected: impl Fn(Error) + Clone + Send + 'static) -> Result<()> {
     for setting in IGNORED_SETTINGS.into_iter().filter(|setting| config.flag(setting)) {
-        log::warn!("{}, so it has no effect", Error::unsupported(format!("the setting '{setting}'")));
+        config.unsupported(setting).log_as_ignored();
     }
     let grains = read_grains(&config, &reporter)?;
     let (mut connections, mut outboxes) = (Vec::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rocksalt_core::{Config, Diagnostic, Dispatch, Error, Map, Result};
+use rocksalt_core::{Config, Diagnostic, Dispatch, Map, Result};
 
 use crate::{Reporter, Session, Surroundings};
 
@@ -32,12 +32,11 @@ const IGNORED_SETTINGS: [&str; 5] =
 
 pub fn check(cx: &dyn Dispatch) -> Result<()> {
     let opts = cx.opts();
-    let unsupported = |setting: &str| Error::unsupported(format!("the setting '{setting}'")).at(opts.span(setting));
     if let Some(setting) = REFUSED_SETTINGS.into_iter().find(|setting| opts.flag(setting)) {
-        return Err(unsupported(setting));
+        return Err(opts.unsupported(setting));
     }
     for setting in IGNORED_SETTINGS.into_iter().filter(|setting| opts.flag(setting)) {
-        let message = format!("{}, so it has no effect", unsupported(setting));
+        let message = format!("{}, so it has no effect", opts.unsupported(setting));
         cx.report(Diagnostic::warning("unsupported", message).at(opts.span(setting)));
     }
     Ok(())

@@ -87,6 +87,11 @@ impl Config {
         self.origin(key).map(|origin| origin.key.clone())
     }
 
+    /// For a setting of Salt's that we can't honour.
+    pub fn unsupported(&self, key: &str) -> crate::Error {
+        crate::Error::unsupported(format!("the setting '{key}'")).at(self.span(key))
+    }
+
     fn with_domain(&self, id: String) -> String {
         let complete =
             |domain: &&str| id.ends_with(domain) || id.ends_with('.') || id.parse::<std::net::Ipv4Addr>().is_ok();
