@@ -88,7 +88,9 @@ fn version(cx: &dyn Dispatch, #[arg(rest)] names: Vec<String>, #[arg(flatten)] l
     let inventory = listing.inventory(cx)?;
     let versions = listing.of(&inventory);
     let found = names.iter().flat_map(|name| expand(name, versions));
-    let found: Map = found.map(|name| (name, listing.show(version_of(versions, name)))).collect();
+    let stand_in = |name: &str| inventory.stand_in(name).filter(|_| !listing.removed && !listing.purge_desired);
+    let found: Map =
+        found.map(|name| (name, listing.show(stand_in(name).unwrap_or(version_of(versions, name))))).collect();
     Ok(match found.first() {
         Some((_, version)) if found.len() == 1 && !version.is_truthy() && provider::family(cx)? == Family::Zypper => {
             Map::new().into()
@@ -203,7 +205,10 @@ fn install(
     if version.is_truthy() && (pkgs.is_truthy() || sources.is_truthy()) {
         log::warn!("'version' argument will be ignored for multiple package targets");
     }
-    provider::detect(cx)?.install(&Order { packages: &packages, saltenv, refresh, reinstall }, &options)
+    let provider = provider::detect(cx)?;
+    let inventory = provider.inventory()?;
+    packages.iter().try_for_each(|package| inventory.keep_salt_out(provider.normalize(&package.name)))?;
+    provider.install(&Order { packages: &packages, saltenv, refresh, reinstall }, &options)
 }
 
 #[derive(Args)]

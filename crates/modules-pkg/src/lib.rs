@@ -18,6 +18,7 @@ mod provider;
 mod refresh;
 mod requirement;
 mod rpm;
+mod stand_in;
 mod states;
 mod yum;
 mod zypper;

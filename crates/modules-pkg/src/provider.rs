@@ -100,9 +100,10 @@ pub trait Provider {
         None
     }
 
-    /// Whether this version or a newer one is installed.
+    /// Whether this version or a newer one is installed. No version of Salt's is an upgrade of our stand-in.
     fn is_current(&self, inventory: &Inventory, name: &str, version: &str) -> bool {
-        inventory.versions(name).any(|installed| self.compare(installed, version).is_some_and(Ordering::is_ge))
+        inventory.stand_in(name).is_some()
+            || inventory.versions(name).any(|installed| self.compare(installed, version).is_some_and(Ordering::is_ge))
     }
 
     /// The candidates that are not installed yet, under the names as given.

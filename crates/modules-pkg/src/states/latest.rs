@@ -6,7 +6,7 @@ use rocksalt_core::{Args, Converge, Error, ErrorKind, Map, Outcome, Plan, Result
 
 use super::joined;
 use crate::family::Family;
-use crate::inventory::{Inventory, Versions, change, version_of};
+use crate::inventory::{Inventory, Versions, change};
 use crate::options::InstallOptions;
 use crate::package::{self, Package};
 use crate::provider::{self, Order};
@@ -72,9 +72,10 @@ impl Converge for Latest {
         let names = package::names(&packages);
         let (inventory, newer) =
             (provider.inventory()?, provider.newer(&names, &self.options.repos).map_err(checking)?);
+        newer.keys().try_for_each(|name| inventory.keep_salt_out(provider.normalize(name))).map_err(checking)?;
         let mut current: Vec<_> =
             names.into_iter().filter(|name| !newer.contains_key(*name)).map(String::from).collect();
-        let unknown = current.iter().filter(|name| !inventory.installed.contains_key(*name));
+        let unknown = current.iter().filter(|name| inventory.provided(name).is_none());
         let problems: Vec<_> = unknown.map(|name| format!("No information found for '{name}'.")).collect();
         if !problems.is_empty() {
             return Err(Error::failed(problems.join(" ")));
@@ -93,7 +94,7 @@ impl Converge for Latest {
                 all => format!("All packages are up-to-date ({}).", joined(all)),
             })));
         }
-        let installed = |name: &str| version_of(&inventory.installed, name);
+        let installed = |name: &str| inventory.provided(name).unwrap_or_default();
         let mut comment = format!("The following packages would be installed/upgraded: {}", joined(newer.keys()));
         match current.len() {
             0 => {}

@@ -129,6 +129,10 @@ impl<'a> Work<'a> {
                     need = Need::Reinstall;
                 }
             }
+            if need != Need::Nothing {
+                let allowed = inventory.keep_salt_out(provider.normalize(&package.name));
+                allowed.map_err(|error| error.into_comment("").at(call.span("version").or(call.span("pkgs"))))?;
+            }
             work.packages.push((package, need));
         }
         Ok(work)
@@ -157,7 +161,7 @@ impl<'a> Work<'a> {
     }
 
     fn need(&self, package: &Package, inventory: &Inventory) -> Result<Need> {
-        let Some(installed) = inventory.installed.get(self.provider.normalize(&package.name)) else {
+        let Some(installed) = inventory.provided(self.provider.normalize(&package.name)) else {
             return Ok(Need::Install);
         };
         let is_right = match (&package.source, &package.version) {
@@ -236,7 +240,7 @@ impl<'a> Work<'a> {
 
     fn is_there(&self, package: &Package, inventory: &Inventory) -> bool {
         let name = package.name.split('=').next().unwrap_or_default();
-        inventory.installed.get(self.provider.normalize(name)).is_some_and(|installed| {
+        inventory.provided(self.provider.normalize(name)).is_some_and(|installed| {
             package.version.as_ref().is_none_or(|version| self.accepts(version, installed, false))
         })
     }
