@@ -47,4 +47,5 @@ def boot(incoming: BufferedReader) -> None:
     if greeting["borrows"] and PathFinder.find_spec("salt"):
         sources = {file: text for file, text in sources.items() if not file.startswith("salt/")}
     sys.meta_path.insert(0, Embedded(sources))
+    importlib.import_module("_rocksalt.extras").make_importable()
     importlib.import_module("_rocksalt.serve").main(incoming, greeting["log_level"])

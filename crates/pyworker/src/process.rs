@@ -54,20 +54,22 @@ fn idle() -> MutexGuard<'static, Vec<Process>> {
     IDLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The path of the Python that `setting` names.
+pub fn interpreter(opts: &Config, setting: &str) -> Result<String> {
+    let name = opts.str(setting).unwrap_or("python3");
+    let missing = || {
+        let fault = Diagnostic::error("python-missing", format!("This needs Python, and '{name}' was not found"));
+        Error::new(ErrorKind::Command, fault.hint(format!("install Python 3.9 or later, or name one in `{setting}`")))
+    };
+    Ok(rocksalt_host::which(name).ok_or_else(missing)?.to_string_lossy().into_owned())
+}
+
 impl Process {
     /// An idle worker, or else a new one.
     pub fn obtain(opts: &Config, borrows: bool) -> Result<Self> {
         let has_own = borrows && opts.flag("rocksalt_borrow_python");
         let setting = if has_own { "rocksalt_borrow_python" } else { "rocksalt_python" };
-        let name = opts.str(setting).unwrap_or("python3");
-        let missing = || {
-            let fault = Diagnostic::error("python-missing", format!("This needs Python, and '{name}' was not found"));
-            Error::new(
-                ErrorKind::Command,
-                fault.hint(format!("install Python 3.9 or later, or name one in `{setting}`")),
-            )
-        };
-        let interpreter = rocksalt_host::which(name).ok_or_else(missing)?.to_string_lossy().into_owned();
+        let interpreter = interpreter(opts, setting)?;
         loop {
             let fits = |idle: &mut Self| idle.interpreter == interpreter && idle.borrows == borrows;
             let Some(mut process) = idle().extract_if(.., fits).next() else { break };

@@ -9,7 +9,7 @@ use crate::daemon::{Daemon, DaemonOptions};
 /// Serves the HTTP API of the master on this machine.
 #[derive(Parser)]
 #[command(name = "salt-api", infer_long_args = true, args_override_self = true)]
-struct Options {
+pub struct Options {
     #[command(flatten)]
     daemon: DaemonOptions,
 }

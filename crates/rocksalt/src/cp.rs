@@ -22,7 +22,7 @@ const NO_SUCH_FILE: u8 = 42;
 #[derive(Parser)]
 #[command(name = "salt-cp", override_usage = "salt-cp [options] '<target>' SOURCE... DEST")]
 #[command(infer_long_args = true, args_override_self = true)]
-struct Options {
+pub struct Options {
     /// The target, the files, then where they go on the minions
     #[arg(value_name = "WORD")]
     words: Vec<String>,

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use rocksalt_core::{Error, IoContext, Result, Value};
 use rocksalt_insight::{Question, Report, Setup, TROUBLE, Verification, World};
 use rocksalt_pycompat::json;
@@ -17,13 +17,29 @@ pub struct Command {
     pub word: &'static str,
     pub about: &'static str,
     pub run: fn(Vec<String>) -> u8,
+    pub definition: fn() -> clap::Command,
 }
 
 pub const COMMANDS: &[Command] = &[
-    Command { word: "explain", about: "Say where a value, state or target comes from", run: explain },
-    Command { word: "check", about: "Find the faults in a tree, for every minion", run: check },
-    Command { word: "diff", about: "Show what a git change does to each minion", run: diff },
-    Command { word: "verify", about: "Compare Salt and rocksalt on this machine", run: verify },
+    Command {
+        word: "explain",
+        about: "Say where a value, state or target comes from",
+        run: explain,
+        definition: Explain::command,
+    },
+    Command {
+        word: "check",
+        about: "Find the faults in a tree, for every minion",
+        run: check,
+        definition: Check::command,
+    },
+    Command { word: "diff", about: "Show what a git change does to each minion", run: diff, definition: Diff::command },
+    Command {
+        word: "verify",
+        about: "Compare Salt and rocksalt on this machine",
+        run: verify,
+        definition: Verify::command,
+    },
 ];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

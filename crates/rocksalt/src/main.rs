@@ -13,10 +13,12 @@ mod insight;
 mod key;
 mod link;
 mod logging;
+mod manuals;
 mod master;
 mod minion;
 mod move_store;
 mod output;
+mod pip;
 mod progress;
 mod publishing;
 mod reports;
@@ -25,6 +27,7 @@ mod run;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::CommandFactory;
 use rocksalt_core::config::STACK_BYTES;
 use rocksalt_core::version;
 
@@ -41,17 +44,74 @@ struct Command {
     word: &'static str,
     about: &'static str,
     run: fn(Vec<String>) -> u8,
+    /// For the man page and the completions.
+    definition: fn() -> clap::Command,
 }
 
 const COMMANDS: &[Command] = &[
-    Command { salt_name: "salt", word: "cmd", about: "Run a function on minions", run: cmd::main },
-    Command { salt_name: "salt-run", word: "run", about: "Run a function on the master", run: run::main },
-    Command { salt_name: "salt-cp", word: "cp", about: "Copy files to minions", run: cp::main },
-    Command { salt_name: "salt-call", word: "call", about: "Run a function on this machine", run: call::main },
-    Command { salt_name: "salt-master", word: "master", about: "Serve a fleet of minions", run: master::main },
-    Command { salt_name: "salt-minion", word: "minion", about: "Run a master's jobs", run: minion::main },
-    Command { salt_name: "salt-key", word: "key", about: "Accept, reject and list minions' keys", run: key::main },
-    Command { salt_name: "salt-api", word: "api", about: "Serve the HTTP API", run: api::main },
+    Command {
+        salt_name: "salt",
+        word: "cmd",
+        about: "Run a function on minions",
+        run: cmd::main,
+        definition: cmd::Options::command,
+    },
+    Command {
+        salt_name: "salt-run",
+        word: "run",
+        about: "Run a function on the master",
+        run: run::main,
+        definition: run::Options::command,
+    },
+    Command {
+        salt_name: "salt-cp",
+        word: "cp",
+        about: "Copy files to minions",
+        run: cp::main,
+        definition: cp::Options::command,
+    },
+    Command {
+        salt_name: "salt-call",
+        word: "call",
+        about: "Run a function on this machine",
+        run: call::main,
+        definition: call::Options::command,
+    },
+    Command {
+        salt_name: "salt-master",
+        word: "master",
+        about: "Serve a fleet of minions",
+        run: master::main,
+        definition: master::Options::command,
+    },
+    Command {
+        salt_name: "salt-minion",
+        word: "minion",
+        about: "Run a master's jobs",
+        run: minion::main,
+        definition: minion::Options::command,
+    },
+    Command {
+        salt_name: "salt-key",
+        word: "key",
+        about: "Accept, reject and list minions' keys",
+        run: key::main,
+        definition: key::Options::command,
+    },
+    Command {
+        salt_name: "salt-api",
+        word: "api",
+        about: "Serve the HTTP API",
+        run: api::main,
+        definition: api::Options::command,
+    },
+    Command {
+        salt_name: "salt-pip",
+        word: "pip",
+        about: "Install Python libraries for extensions",
+        run: pip::main,
+        definition: pip::Options::command,
+    },
 ];
 
 fn main() -> ExitCode {
@@ -88,9 +148,10 @@ fn choose_command() -> u8 {
         ["link", folder] if !folder.starts_with('-') => link::main(folder.as_ref()),
         ["move-store", ..] => move_store::main(words.split_off(1)),
         [rocksalt_auth::pam::WORD] => rocksalt_auth::pam::main(),
+        ["manuals", folder] if !folder.starts_with('-') => manuals::main(folder.as_ref()),
         ["reference", page] if let Some(text) = rocksalt_runtime::reference(page) => console::out(&text),
         ["--version" | "-V"] => console::out(&format!("rocksalt {} (Salt {})", version::ROCKSALT, version::SALT)),
-        ["--help" | "-h" | "help"] | ["link", "--help" | "-h"] => console::out(&usage()),
+        ["--help" | "-h" | "help"] | ["link" | "manuals", "--help" | "-h"] => console::out(&usage()),
         _ => {
             console::err(&usage());
             USAGE_ERROR
@@ -107,6 +168,7 @@ fn usage() -> String {
     format!(
         "Usage: rocksalt COMMAND [ARGUMENT]...\n\n{rows}  link DIR  Put Salt's command names, and rocksalt's own, in DIR as links\n  \
          move-store\n            Copy a master's keys and data to the PostgreSQL that its `store` names\n  \
+         manuals DIR\n            Write man pages and shell completions below DIR, such as /usr/local/share\n  \
          reference functions|states|runners\n            Print what is built in, as Markdown"
     )
 }

@@ -9,7 +9,7 @@ use crate::daemon::{Daemon, DaemonOptions};
 /// Serves minions their pillar and files, and sends them jobs.
 #[derive(Parser)]
 #[command(name = "salt-master", infer_long_args = true, args_override_self = true)]
-struct Options {
+pub struct Options {
     #[command(flatten)]
     daemon: DaemonOptions,
 }

@@ -15,7 +15,7 @@ const NO_PERMISSION: u8 = 77;
 /// Runs the jobs that a master sends.
 #[derive(Parser)]
 #[command(name = "salt-minion", infer_long_args = true, args_override_self = true)]
-struct Options {
+pub struct Options {
     #[command(flatten)]
     daemon: DaemonOptions,
 }

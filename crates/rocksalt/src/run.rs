@@ -20,7 +20,7 @@ use crate::publishing::{self, arguments};
 #[derive(Parser)]
 #[command(name = "salt-run", override_usage = "salt-run [options] <function> [arguments]")]
 #[command(infer_long_args = true, args_override_self = true)]
-struct Options {
+pub struct Options {
     /// The runner, then its arguments: values in YAML, or name=value
     #[arg(value_name = "FUNCTION")]
     words: Vec<String>,

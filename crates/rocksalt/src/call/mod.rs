@@ -3,7 +3,7 @@
 mod job;
 mod options;
 
-use options::Options;
+pub use options::Options;
 use rocksalt_core::{Dispatch, Error, Result};
 use rocksalt_minion::Link;
 use rocksalt_runtime::{Session, Surroundings};

@@ -7,7 +7,7 @@ mod report;
 use std::sync::{Arc, OnceLock};
 
 use clap::CommandFactory;
-use options::Options;
+pub use options::Options;
 use rocksalt_client::{Answer, Client, Request, Target};
 use rocksalt_core::target::{Kind, review};
 use rocksalt_core::{Arguments, Config, Error, ErrorKind, FromValue, IoContext, Map, Result, Store, Value};

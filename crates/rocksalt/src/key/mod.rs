@@ -19,7 +19,7 @@ use crate::{console, publishing};
 #[derive(Parser)]
 #[command(name = "salt-key", infer_long_args = true, args_override_self = true)]
 #[command(mut_arg("log_level", |option| option.short(None)), mut_arg("auth", |option| option.short(None)))]
-struct Options {
+pub struct Options {
     /// List the keys that are accepted, unaccepted, rejected or denied, or all
     #[arg(short, long, value_name = "STATE")]
     list: Option<String>,
