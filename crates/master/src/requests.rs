@@ -208,6 +208,10 @@ impl Requests {
         let mut lanes = lock(&self.pillar_turns);
         lanes.get(id).and_then(Weak::upgrade).unwrap_or_else(|| {
             let lane = Arc::new(Semaphore::new(PILLARS_PER_MINION));
+            // Only when the table would grow, so that it costs little and no minion that has left stays in it.
+            if lanes.len() == lanes.capacity() {
+                lanes.retain(|_, lane| lane.strong_count() > 0);
+            }
             lanes.insert(id.clone(), Arc::downgrade(&lane));
             lane
         })

@@ -111,8 +111,8 @@ impl Sessions {
         sessions.len() - usize::from(sessions.contains_key(id))
     }
 
-    pub fn forget_ended(&self, master: &Master) {
-        lock(&self.0).retain(|_, session| !session.is_over(master));
+    pub fn forget_ended(&self, master: &Master, accepted: &HashSet<MinionId>) {
+        lock(&self.0).retain(|id, session| accepted.contains(id) && !session.is_over(master));
     }
 
     /// The key is read for each request, so that removing it works at once, on any master.

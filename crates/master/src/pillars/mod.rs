@@ -5,7 +5,7 @@ mod changes;
 mod refresh;
 mod stale;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::{Instant, SystemTime};
 
@@ -83,6 +83,10 @@ impl Pillars {
         if let Some(record) = lock(&self.records).get_mut(id) {
             record.held = record.last.clone();
         }
+    }
+
+    pub fn keep_only(&self, accepted: &HashSet<MinionId>) {
+        lock(&self.records).retain(|id, _| accepted.contains(id));
     }
 
     fn held(&self, id: &MinionId) -> Option<Served> {

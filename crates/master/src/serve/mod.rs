@@ -77,9 +77,9 @@ async fn maintain(master: Arc<Master>) {
         tokio::time::sleep(MAINTENANCE_INTERVAL).await;
         let master = Arc::clone(&master);
         let done = tokio::task::spawn_blocking(move || {
-            master.sessions.forget_ended(&master);
             master.store.expire_claims(Timestamp::now() - CLAIMS_LAST)?;
             master.cluster.iter().try_for_each(|cluster| cluster.store.expire_log(Timestamp::now()))?;
+            forget_departed(&master).unwrap_or_else(|error| log::error!("Maintenance failed: {error}"));
             let kept = keep_jobs_seconds(&master)
                 .try_into()
                 .ok()
@@ -95,6 +95,14 @@ async fn maintain(master: Arc<Master>) {
             log::error!("Maintenance failed: {error}");
         }
     }
+}
+
+/// Where machines come and go, each under a new id, what is held for them would otherwise pile up.
+fn forget_departed(master: &Master) -> Result<()> {
+    let accepted = master.keys().list(rocksalt_fleet::KeyState::Accepted)?.into_iter().collect();
+    master.sessions.forget_ended(master, &accepted);
+    master.pillars.keep_only(&accepted);
+    Ok(())
 }
 
 /// The older `keep_jobs`, in hours, counts where it alone is set.
