@@ -13,7 +13,7 @@ Recommends: ca-certificates, logrotate
 Suggests: git, python3, python3-pip
 # Salt's packages have the release 0.
 Provides: salt = @SALT@-0, salt-master = @SALT@-0, salt-minion = @SALT@-0, salt-api = @SALT@-0
-Obsoletes: salt, salt-master, salt-minion, salt-api
+Obsoletes: salt < 9999, salt-master < 9999, salt-minion < 9999, salt-api < 9999
 Conflicts: salt-ssh, salt-syndic, salt-cloud
 
 %description
