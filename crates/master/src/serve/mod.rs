@@ -77,9 +77,9 @@ async fn maintain(master: Arc<Master>) {
         tokio::time::sleep(MAINTENANCE_INTERVAL).await;
         let master = Arc::clone(&master);
         let done = tokio::task::spawn_blocking(move || {
+            forget_departed(&master).unwrap_or_else(|error| log::error!("Maintenance failed: {error}"));
             master.store.expire_claims(Timestamp::now() - CLAIMS_LAST)?;
             master.cluster.iter().try_for_each(|cluster| cluster.store.expire_log(Timestamp::now()))?;
-            forget_departed(&master).unwrap_or_else(|error| log::error!("Maintenance failed: {error}"));
             let kept = keep_jobs_seconds(&master)
                 .try_into()
                 .ok()
