@@ -179,9 +179,13 @@ fn job_load(master: &Master, request: &Map, extra: &Map, operator: &Operator) ->
         ["fun", "arg", "tgt", "ret", "tgt_type", "to"].into_iter().filter_map(|key| Some((key, request.get(key)?))),
     );
     load.extend(master.config.get("master_id").map(|id| ("master_id", id)));
-    // An executor or a returner is code that no rule has allowed.
-    let passed_on = PASSED_ON.into_iter().filter(|key| !operator.is_limited || *key == "metadata");
-    load.extend(passed_on.filter_map(|key| Some((key, extra.get(key)?))));
+    for (key, value) in PASSED_ON.into_iter().filter_map(|key| Some((key, extra.get(key)?))) {
+        if key == "metadata" || operator.may_steer_jobs() {
+            load.insert(key, value);
+        } else if value.is_truthy() {
+            log::warn!("{} may not give a job `{key}`, so it goes without", operator.name);
+        }
+    }
     load.extend(
         extra
             .str("delimiter")

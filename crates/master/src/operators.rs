@@ -120,6 +120,11 @@ impl Operator {
         self.listener.as_deref().or(self.is_limited.then_some(&*self.name))
     }
 
+    /// Whether a job may name executors and returners' settings, which are code and places that no rule has allowed.
+    pub fn may_steer_jobs(&self) -> bool {
+        !self.is_limited || (self.listener.is_some() && self.rules.as_ref().is_some_and(Rules::allow_all_jobs))
+    }
+
     /// A job's load as it is stored. A name of `external_auth` may be some other local user's too.
     pub fn noted_in(&self, mut load: Map) -> Map {
         load.extend(self.listener.as_ref().map(|user| (LISTENER, user)));
