@@ -43,7 +43,12 @@ impl JobCache {
 
     pub(super) fn write(&self, master: &Master, cx: &dyn Dispatch, name: &str, event: Event) -> Result<()> {
         let Some((entry, jid)) = entry_in(&event.tag) else { return Ok(()) };
-        let (returner, job, mut data) = (Returner { cx, name }, master.store.job(&jid)?, event.data);
+        let (returner, mut data) = (Returner { cx, name }, event.data);
+        // Reading a job with its list of minions, for each one's return, would take time by the square of the fleet.
+        if entry == Entry::Return && master.jobs.find(master, &jid)?.is_some_and(|job| !job.tgt_type.is_empty()) {
+            return returner.save_return(&jid, data);
+        }
+        let job = master.store.job(&jid)?;
         match (entry, job) {
             (Entry::Job, job) => {
                 data.remove("_stamp");
