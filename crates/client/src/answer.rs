@@ -78,8 +78,6 @@ impl Answer {
 fn log_reports(whose: &str, reports: &[Value]) {
     for report in reports.iter().filter_map(Value::as_str) {
         let level = if report.starts_with("error") { log::Level::Error } else { log::Level::Warn };
-        // A minion must not steer the terminal.
-        let report = report.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
         log::log!(level, "{whose}: {report}");
     }
 }

@@ -4,6 +4,7 @@ mod report;
 mod secrets;
 mod source;
 mod source_map;
+pub mod terminal;
 
 pub use report::{Diagnostic, Frame, Severity, closest};
 pub use source::{Place, Source, Span};

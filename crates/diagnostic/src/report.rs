@@ -113,7 +113,7 @@ impl Diagnostic {
 
 /// Notes quote users' text, which must not steer a terminal.
 fn without_controls(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+    crate::terminal::disarm(text, char::REPLACEMENT_CHARACTER).into_owned()
 }
 
 impl fmt::Display for Diagnostic {

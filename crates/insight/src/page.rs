@@ -35,10 +35,9 @@ enum Block {
     Diagnostic(Diagnostic),
 }
 
-/// Controls, and the marks that turn the direction of text.
+/// A line break would start a line that is not ours.
 fn steers(character: char) -> bool {
-    (character.is_control() && character != '\t')
-        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character == '\n' || rocksalt_core::terminal::steers(character)
 }
 
 fn harmless(text: &str) -> String {

@@ -30,7 +30,7 @@ pub fn format(data: &Value, opts: &Map) -> Option<String> {
             }
         };
         for (id, detail) in entries {
-            palette.paint(&mut out, indent, color, format_args!("{}{detail}", palette.disarm(&id.to_string())), "\n");
+            palette.paint(&mut out, indent, color, format_args!("{id}{detail}"), "\n");
         }
     }
     Some(out)

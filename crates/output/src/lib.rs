@@ -7,10 +7,14 @@ mod palette;
 mod plain;
 mod table;
 
+use std::borrow::Cow;
+
 pub use rocksalt_pycompat::Error;
 use rocksalt_pycompat::Result;
 use rocksalt_pycompat::text::rstrip;
 use rocksalt_value::{Map, Value};
+
+use crate::palette::Palette;
 
 /// Gives `None` for data of a shape that it cannot show.
 type Outputter = fn(&Value, &Map) -> Result<Option<String>>;
@@ -23,10 +27,10 @@ fn find(name: &str) -> Option<Outputter> {
         "no_return" => |data, opts| Ok(Some(nested::no_return(data, opts))),
         "pprint" => plain::pprint,
         "table" => table::format,
-        "txt" | "text" => |data, _| Ok(Some(plain::txt(data))),
+        "txt" | "text" => |data, opts| Ok(Some(Palette::new(opts).disarm(&plain::txt(data)).into())),
         "yaml" => plain::yaml,
         "nested" => |data, opts| nested::format(data, opts).map(Some),
-        "raw" => |data, _| Ok(Some(data.to_string())),
+        "raw" => |data, opts| Ok(Some(Palette::new(opts).disarm(&data.to_string()).into())),
         _ => return None,
     })
 }
@@ -46,7 +50,10 @@ pub fn format(outputter: &str, data: &Value, opts: &Map) -> Result<String, Error
     let shown = find(name).map_or(Ok(None), |outputter| outputter(data, opts))?;
     let mut text = shown.map_or_else(|| nested::format(data, opts), Ok)?;
     text.truncate(rstrip(&text).len());
-    Ok(text)
+    Ok(match Palette::new(opts).finish(&text) {
+        Cow::Owned(disarmed) => disarmed,
+        Cow::Borrowed(_) => text,
+    })
 }
 
 /// An option that counts columns.

@@ -59,7 +59,7 @@ impl Outline<'_> {
     }
 
     fn text(&mut self, text: &str, indent: usize, mut bullet: &str) {
-        for line in text::lines(&self.palette.disarm(text), false) {
+        for line in text::lines(text, false) {
             self.line(indent, Color::Green, format_args!("{bullet}{line}"), "\n");
             bullet = &"  "[..bullet.len()];
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
+use rocksalt_diagnostic::terminal;
 use rocksalt_value::{Map, Value};
 
 #[derive(Clone, Copy)]
@@ -73,7 +74,11 @@ impl Palette {
     pub fn paint(&self, out: &mut String, before: &str, color: Color, text: impl Display, after: &str) {
         out.push_str(before);
         out.push_str(self.escape(color));
+        let start = out.len();
         _ = write!(out, "{text}");
+        if let Cow::Owned(disarmed) = self.disarm(&out[start..]) {
+            out.replace_range(start.., &disarmed);
+        }
         out.push_str(self.escape(Color::End));
         out.push_str(after);
     }
@@ -81,5 +86,11 @@ impl Palette {
     /// Disarms escape sequences in a minion's text, unless `strip_colors` is off.
     pub fn disarm<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.strip_colors && text.contains('\x1b') { text.replace('\x1b', "?").into() } else { text.into() }
+    }
+
+    /// The last step for a whole output, which has our own colours. Nothing else in it may steer a terminal.
+    pub fn finish<'t>(&self, output: &'t str) -> Cow<'t, str> {
+        let has_colors = !self.strip_colors || self.escapes.iter().any(|escape| !escape.is_empty());
+        if has_colors { terminal::disarm_but_colors(output, '?') } else { terminal::disarm(output, '?') }
     }
 }

@@ -1,5 +1,6 @@
 //! The outputters that have no colours.
 
+use rocksalt_diagnostic::terminal::steers;
 use rocksalt_pycompat::pprint::{pformat, pformat_indented};
 use rocksalt_pycompat::{Error, Result, json, text};
 use rocksalt_value::{Map, Value};
@@ -12,7 +13,7 @@ pub fn json(data: &Value, opts: &Map) -> Result<Option<String>> {
     let indent =
         if sort_keys || !opts.contains_key("output_indent") { Some(4) } else { columns(opts, "output_indent")? };
     let options = json::Options { indent, sort_keys, ensure_ascii: false, default_repr: true, ..Default::default() };
-    json::dumps(data, &options).map(Some)
+    json::dumps(data, &options).map(|text| Some(escape_steering(text)))
 }
 
 /// A negative `output_indent` asks for flow style.
@@ -26,7 +27,22 @@ pub fn yaml(data: &Value, opts: &Map) -> Result<Option<String>> {
         sort_ordered_maps: true,
         ..DumpOptions::default()
     };
-    rocksalt_yaml::dump(data, &options).map(Some).map_err(|error| Error::value_error(error.to_string()))
+    let dump = |options| rocksalt_yaml::dump(data, options).map_err(|error| Error::value_error(error.to_string()));
+    let text = dump(&options)?;
+    // The marks of direction count as printable, and an escape needs double quotes around it.
+    if text.contains(steers) {
+        dump(&DumpOptions { allow_unicode: false, ..options.clone() }).map(Some)
+    } else {
+        Ok(Some(text))
+    }
+}
+
+/// JSON's own escapes leave out DEL, the C1 controls and the marks of direction.
+fn escape_steering(json: String) -> String {
+    if !json.contains(steers) {
+        return json;
+    }
+    json.chars().map(|one| if steers(one) { format!("\\u{:04x}", u32::from(one)) } else { one.into() }).collect()
 }
 
 pub fn pprint(data: &Value, opts: &Map) -> Result<Option<String>> {

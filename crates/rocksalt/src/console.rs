@@ -2,14 +2,16 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use rocksalt_core::terminal::{disarm, disarm_but_colors};
+
 use crate::progress;
 
 /// Prints a line of data. Returns the exit status: output that is lost is a failure.
 pub fn out(text: &str) -> u8 {
-    try_out(text).map_err(|error| err(&format!("Could not write the output: {error}"))).map_or(1, |()| 0)
+    try_out(&disarm(text, '?')).map_err(|error| err(&format!("Could not write the output: {error}"))).map_or(1, |()| 0)
 }
 
-/// A reader that has left, such as `head`, is no failure.
+/// For text that is safe for a terminal already. A reader that has left, such as `head`, is no failure.
 pub fn try_out(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     let print =
@@ -21,8 +23,14 @@ pub fn try_out(text: &str) -> io::Result<()> {
 }
 
 pub fn err(text: &str) {
+    let text = disarm_but_colors(text, char::REPLACEMENT_CHARACTER);
     // There is nowhere left to report that this failed.
     let _ = progress::aside(|| io::stderr().write_all(format!("{text}\n").as_bytes()));
+}
+
+/// For what a function said, which has no colours of ours.
+pub fn plain_err(text: &str) {
+    err(&disarm(text, char::REPLACEMENT_CHARACTER));
 }
 
 pub fn errors_have_color() -> bool {

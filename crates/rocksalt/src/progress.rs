@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rocksalt_core::{Config, Value};
+use rocksalt_core::{Config, Value, terminal};
 
 const TICK: Duration = Duration::from_millis(120);
 
@@ -45,7 +45,7 @@ impl Drop for Progress {
 
 /// The text may come from a minion, and must not steer the terminal.
 pub fn say(text: String) {
-    BAR.get().inspect(|bar| bar.set_message(text.replace(char::is_control, " ")));
+    BAR.get().inspect(|bar| bar.set_message(text.replace(|c: char| c.is_control() || terminal::steers(c), " ")));
 }
 
 pub fn say_of_minion(minion: &str, state: &str) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rocksalt_client::Answer;
-use rocksalt_core::Value;
+use rocksalt_core::{Value, terminal};
 
 use crate::console;
 
@@ -23,7 +23,7 @@ impl Reports {
                 false => format!("{} (as above)", report.lines().next().unwrap_or_default()),
             };
             // A minion must not steer the terminal.
-            let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
+            let text = terminal::disarm(&text, char::REPLACEMENT_CHARACTER);
             console::err(&format!("{}{whose}: {text}", answer.minion));
         }
     }

@@ -45,7 +45,7 @@ impl Report<'_> {
     fn hosts(&self, data: &Value, level: usize) -> Option<String> {
         let mut hosts = match unwrap_job(data) {
             Value::Map(hosts) => hosts.clone(),
-            plain @ (Value::None | Value::Str(_)) => return Some(plain.to_string()),
+            plain @ (Value::None | Value::Str(_)) => return Some(self.palette.disarm(&plain.to_string()).into()),
             _ => return None,
         };
         let names: Vec<&str> = hosts.keys().map(Value::as_str).collect::<Option<_>>()?;
@@ -72,13 +72,7 @@ impl Report<'_> {
             Value::List(errors) => {
                 self.line(&mut body, "    ", Color::LightRed, "Data failed to compile:");
                 for error in errors {
-                    let error = error.to_string();
-                    self.line(
-                        &mut body,
-                        "",
-                        Color::LightRed,
-                        format_args!("----------\n    {}", self.palette.disarm(&error)),
-                    );
+                    self.line(&mut body, "", Color::LightRed, format_args!("----------\n    {error}"));
                 }
                 (Color::LightRed, false)
             }
@@ -91,7 +85,7 @@ impl Report<'_> {
             }
         };
         let mut text = String::new();
-        self.palette.paint(&mut text, "", color, format_args!("{}:", self.palette.disarm(host)), &body);
+        self.palette.paint(&mut text, "", color, format_args!("{host}:"), &body);
         Some(Section { text, changed })
     }
 
@@ -153,7 +147,7 @@ impl Report<'_> {
                 out.truncate(text::rstrip(&out).len());
                 out
             }
-            _ => format!("Invalid Changes data: {changes}"),
+            _ => format!("Invalid Changes data: {}", self.palette.disarm(&changes.to_string())),
         };
         Some(Section { text, changed: true })
     }

@@ -110,7 +110,8 @@ impl Report<'_> {
             field(format_args!(" Started: {started}"));
             field(format_args!("Duration: {duration}{}", if duration.is_empty() { "" } else { " ms" }));
         }
-        self.line(out, "", color, format_args!("     Changes:   {changes}"));
+        // The changes have colours of their own.
+        out.extend(["\n", self.palette.escape(color), "     Changes:   ", changes, self.palette.escape(Color::End)]);
         if let Some(warnings) = state.warnings() {
             let wrapping = textwrap::Options {
                 width: 80,
@@ -128,7 +129,9 @@ impl Report<'_> {
         let (name, verdict, State { module, function, .. }) = (self.name(state), state.verdict(), state);
         out.push('\n');
         if let Some(Value::Str(template)) = self.settings.tabular {
-            let texts = [self.palette.escape(color), name, module, function, verdict, self.palette.escape(Color::End)];
+            let [name, module, function] = [name, module, function].map(|text| self.palette.disarm(text));
+            let texts =
+                [self.palette.escape(color), &name, &module, &function, verdict, self.palette.escape(Color::End)];
             let args: Vec<Value> = texts.into_iter().map(Value::from).chain([state.fields.clone().into()]).collect();
             match str_format(template, &args, &Map::new()) {
                 Ok(line) => out.push_str(&line),

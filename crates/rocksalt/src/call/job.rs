@@ -117,11 +117,11 @@ fn failed(session: &Session, function: &Function, name: &str, error: Error) -> u
     match error.kind() {
         // In Salt, a `SaltInvocationError` is a `TypeError` too.
         ErrorKind::Arguments | ErrorKind::Invocation => {
-            console::err(&format!("\nPassed invalid arguments: {error}.\n\nUsage:"));
+            console::plain_err(&format!("\nPassed invalid arguments: {error}.\n\nUsage:"));
             console::out(&function.signature.documentation());
         }
-        ErrorKind::Exception(exception) => console::err(&format!("{exception}: {error}")),
-        _ => console::err(&format!("Error running '{name}': {error}{}", details(&error))),
+        ErrorKind::Exception(exception) => console::plain_err(&format!("{exception}: {error}")),
+        _ => console::plain_err(&format!("Error running '{name}': {error}{}", details(&error))),
     }
     1
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{OnceLock, RwLock};
 
 use rocksalt_core::logging::Level;
-use rocksalt_core::{Config, Diagnostic, Severity, Value, map};
+use rocksalt_core::{Config, Diagnostic, Severity, Value, map, terminal};
 
 use sink::Sink;
 
@@ -85,10 +85,26 @@ pub fn diagnostic(diagnostic: &Diagnostic) {
             if level >= settings.console.level {
                 console::err(&diagnostic.report(settings.color));
             }
-            settings.to_file(&Entry { level, name: "rocksalt", line: 0, message: diagnostic.report(false) });
+            settings.to_file(&Entry {
+                level,
+                name: "rocksalt",
+                line: 0,
+                message: as_one_entry(&diagnostic.report(false)),
+            });
         }
         _ => console::err(&diagnostic.report(console::errors_have_color())),
     }
+}
+
+/// A message may quote a minion. Its further lines are indented, so that none can pass for an entry of its own.
+/// Those of a diagnostic are so already, or are numbered lines of a source.
+fn as_one_entry(message: &str) -> String {
+    let is_set_off =
+        |line: &str| line.starts_with(' ') || line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" |");
+    let message = terminal::disarm(message, char::REPLACEMENT_CHARACTER);
+    let mut lines = message.lines();
+    let first = lines.next().unwrap_or_default().to_owned();
+    lines.fold(first, |entry, line| entry + if is_set_off(line) { "\n" } else { "\n    " } + line)
 }
 
 struct Entry<'a> {
@@ -109,8 +125,7 @@ impl log::Log for Logger {
             return;
         }
         let (name, line) = (record.module_path().unwrap_or_default(), record.line().unwrap_or(0));
-        let message =
-            record.args().to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
+        let message = as_one_entry(&record.args().to_string());
         let entry = Entry { level: Level::of(record.metadata()), name, line, message };
         match self.0.read().as_deref() {
             Ok(Some(settings)) => {
