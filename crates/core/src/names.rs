@@ -44,7 +44,7 @@ impl MinionId {
     pub fn new(text: &str) -> Result<Self> {
         const MAX_FILE_NAME_BYTES: usize = 255;
         let fits = (1..=MAX_FILE_NAME_BYTES).contains(&text.len()) && !matches!(text, "." | "..");
-        if !fits || text.contains(|c: char| c.is_control() || c == '/' || c == '\\') {
+        if !fits || text.contains(|c: char| c.is_control() || crate::terminal::steers(c) || c == '/' || c == '\\') {
             let start = &text[..text.floor_char_boundary(64)];
             return Err(Error::invocation(format!("{start:?} is not a valid minion id")));
         }

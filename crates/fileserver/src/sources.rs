@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rocksalt_core::{Diagnostic, IoContext, Result, Source};
+use rocksalt_core::{Diagnostic, IoContext, Result, Source, text};
 
 /// What all kept texts may weigh together. Past that, the cache starts again.
 const MAX_BYTES: usize = 32 << 20;
@@ -49,7 +49,7 @@ pub fn read(file: &Path, found: &Metadata, name: &str, secret: bool, limit: usiz
     {
         return Ok(Arc::clone(source));
     }
-    let source = decode(std::fs::read(file).on(file)?, name, secret)?;
+    let source = text::source(&std::fs::read(file).on(file)?, name, secret)?;
     // What the kernel makes up, as in /proc, has no size and changes with no sign.
     if let Some(version) = version.filter(|_| found.len() == source.text().len() as u64 && found.len() > 0) {
         let mut kept = kept();
@@ -60,13 +60,4 @@ pub fn read(file: &Path, found: &Metadata, name: &str, secret: bool, limit: usiz
         }
     }
     Ok(source)
-}
-
-fn decode(bytes: Vec<u8>, name: &str, secret: bool) -> Result<Arc<Source>> {
-    let source = |text: String| if secret { Source::secret(name, text) } else { Source::new(name, text) };
-    String::from_utf8(bytes).map(source).map_err(|error| {
-        let at = error.utf8_error().valid_up_to();
-        let span = source(String::from_utf8_lossy(error.as_bytes()).into()).span(at..at);
-        Diagnostic::error("encoding", format!("{name} is not UTF-8 text")).at(span).hint("save it as UTF-8").into()
-    })
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rocksalt_core::{Diagnostic, Error, IoContext, Map, MinionId, Result, Source, Value};
+use rocksalt_core::{Diagnostic, Map, MinionId, Result, Source, Value};
 use rocksalt_diagnostic::{PieceKind, SourceMap};
 use rocksalt_pycompat::json;
 use rocksalt_yaml::{DuplicateKeys, LoadOptions};
@@ -33,16 +33,7 @@ pub struct Listed {
 
 /// A file of the user's, in UTF-8 or, as PowerShell saves it, in UTF-16. Reports show none of its values.
 pub fn read_source(file: &Path) -> Result<Arc<Source>> {
-    let bytes = std::fs::read(file).on(file)?;
-    let text = match bytes.strip_prefix(b"\xff\xfe") {
-        Some(rest) => {
-            String::from_utf16(&rest.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect::<Vec<_>>())
-                .ok()
-        }
-        None => String::from_utf8(bytes).ok(),
-    };
-    let not_text = || Error::invocation(format!("{} is not UTF-8 text", file.display())).hint("save it as UTF-8");
-    Ok(Source::secret(file.to_string_lossy(), text.ok_or_else(not_text)?.trim_start_matches('\u{feff}')))
+    Ok(Source::secret(file.to_string_lossy(), rocksalt_core::text::read(file)?))
 }
 
 pub fn read(file: &Path) -> Result<Listed> {

@@ -32,10 +32,10 @@ fn entries(config: &Config, file: &Path) -> Vec<String> {
         log::warn!("Wrong permissions for {}, ignoring content: others may write to it", file.display());
         return Vec::new();
     }
-    let text = fs::read_to_string(file)
+    let text = rocksalt_core::text::read(file)
         .map_err(|error| log::error!("Could not read {}: {error}", file.display()))
         .unwrap_or_default();
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let lines = text.lines().map(str::trim);
     lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect()
 }
 

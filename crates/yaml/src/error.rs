@@ -2,7 +2,7 @@ use std::fmt;
 
 use rocksalt_diagnostic::{Diagnostic, Span};
 
-use crate::{blame, hint};
+use crate::{blame, hint, lookalike};
 
 /// The stage that failed. Salt words some of them differently from the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +83,10 @@ impl Error {
 
     /// Its message starts with the line that Salt's `yaml` renderer starts with.
     pub fn diagnostic(&self) -> Diagnostic {
+        lookalike::explain(self.located())
+    }
+
+    fn located(&self) -> Diagnostic {
         let code = match self.kind() {
             ErrorKind::Reader | ErrorKind::Scanner | ErrorKind::Parser | ErrorKind::Composer => "yaml-syntax",
             ErrorKind::Constructor => "yaml-value",

@@ -7,7 +7,7 @@ use rocksalt_diagnostic::{Diagnostic, Source, Span};
 
 use crate::compose::{Content, Document, Link, Node};
 use crate::resolve::Tag;
-use crate::{Dialect, scalar};
+use crate::{Dialect, lookalike, scalar};
 
 /// A number with a leading zero and fewer digits is a file's mode, or a time of day.
 const IDENTIFIER_DIGITS: usize = 6;
@@ -20,12 +20,15 @@ pub(crate) fn check(document: &Document, source: &Arc<Source>, warn: &dyn Fn(Dia
         count.set(count.get() + 1);
         warn(warning);
     };
-    let linter = Linter { nodes: &document.nodes, source, warn };
+    let (linter, is_ascii) = (Linter { nodes: &document.nodes, source, warn }, source.text().is_ascii());
     linter.glued_keys(&document.nodes[document.root], Position::Value);
     for node in document.nodes.iter().take_while(|_| count.get() < MOST_WARNINGS) {
         match &node.content {
             Content::Scalar(text) if matches!(node.tag, Tag::Int | Tag::Float) => linter.number(node, text),
-            Content::Scalar(_) => {}
+            Content::Scalar(_) if is_ascii => {}
+            Content::Scalar(_) => {
+                lookalike::warning(linter.written(node), || source.span(node.bytes.clone())).into_iter().for_each(warn);
+            }
             Content::Sequence(items) => {
                 items.iter().for_each(|item| linter.glued_keys(&document.nodes[item.node], Position::Item));
             }

@@ -1,12 +1,11 @@
 //! Reading a config file with its includes.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use rocksalt_diagnostic::{Diagnostic, Source, Span};
 use rocksalt_value::{Map, Value};
 
-use crate::{Error, ErrorKind, IoContext, Result, merge};
+use crate::{Error, ErrorKind, IoContext, Result, merge, text};
 
 /// The settings in `file`, then in its `default_include`, then in its `include`. A missing file has none.
 pub fn with_includes(file: &Path, default_include: &Value) -> Result<Map> {
@@ -23,14 +22,10 @@ pub fn with_includes(file: &Path, default_include: &Value) -> Result<Map> {
 
 /// One file of settings, without its includes.
 pub fn read_file(file: &Path) -> Result<Map> {
-    let text = match fs::read_to_string(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Map::new()),
-        read => read.on(file)?,
-    };
     // Config files hold passwords, too.
-    let source = Source::secret(file.to_string_lossy(), text);
+    let source = Source::secret(file.to_string_lossy(), text::read_or_empty(file)?);
     let failed = |problem: &str| format!("Error parsing configuration file: {} - {problem}", file.display());
-    match rocksalt_yaml::load(&source, &Default::default()) {
+    match text::load_yaml(&source, &Default::default()) {
         Ok(Value::Map(settings)) => Ok(settings),
         Ok(Value::None) => Ok(Map::new()),
         Ok(other) => {

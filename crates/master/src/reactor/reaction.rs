@@ -8,7 +8,7 @@ use rocksalt_core::data::repack_dictlist;
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::url::SaltUrl;
 use rocksalt_core::{
-    Arguments, Config, Diagnostic, Dispatch, Error, FromValue, IoContext, Jid, Map, Result, Source, Span, Value, map,
+    Arguments, Config, Diagnostic, Dispatch, Error, FromValue, Jid, Map, Result, Source, Span, Value, map,
 };
 use rocksalt_runners::job::{Job, Kind};
 use rocksalt_wire::events::Event;
@@ -76,8 +76,8 @@ fn sources(cx: &dyn Dispatch, name: &str) -> Result<Vec<(Arc<Source>, String)>> 
         }
         None => {
             let read = |file: std::path::PathBuf| {
-                let text = std::fs::read_to_string(&file).on(&file)?;
-                Ok((Source::new(file.display().to_string(), text.trim_start_matches('\u{feff}')), "base".to_owned()))
+                let text = rocksalt_core::text::read(&file)?;
+                Ok((Source::new(file.display().to_string(), text), "base".to_owned()))
             };
             expand_glob(name.as_ref()).into_iter().map(read).collect::<Result<Vec<_>>>()?
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use rocksalt_core::{Config, Diagnostic, IoContext, Map, Result, Span, Value, map};
+use rocksalt_core::{Config, Diagnostic, Map, Result, Span, Value, map};
 use rocksalt_pycompat::fnmatch;
 
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl Rules {
         if std::mem::replace(read_at, modified) == modified {
             return;
         }
-        let text = std::fs::read_to_string(&*file).on(&*file);
+        let text = rocksalt_core::text::read(&*file);
         match text.and_then(|text| parse(&rocksalt_yaml::load_str(&text)?, None)) {
             Ok(rules) => self.rules = rules,
             Err(error) => log::error!("Failed to read the reactor map {}: {error}", file.display()),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rocksalt_core::render::{Pipeline, Render};
-use rocksalt_core::{Dispatch, ErrorKind, IoContext, Source};
+use rocksalt_core::{Dispatch, ErrorKind, Source};
 use rocksalt_jinja::{
     Args, Environment, Error, Function, Limits, Object, Result, State, Syntax, Template, Variables, code,
 };
@@ -104,7 +104,7 @@ impl<'a> Salt<'a> {
         }
         // A file outside the tree may hold anything.
         self.note_secrets();
-        Ok(Some(Source::secret(name, std::fs::read_to_string(name).on(name)?)))
+        Ok(Some(rocksalt_core::text::read_source(name, true)?))
     }
 }
 
