@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rocksalt_client::{Heard, MinionBus};
 use rocksalt_core::{Args, Dispatch, Error, Jid, Map, Module, Result, Value, function, map};
-use rocksalt_host::files::{self, Access};
+use rocksalt_host::files;
 use rocksalt_pycompat::difflib;
 use rocksalt_wire::events::Event;
 use rocksalt_yaml::DumpOptions;
@@ -203,7 +203,7 @@ pub fn save(cx: &dyn Dispatch, #[arg(flatten)] options: Options) -> Result<Map> 
     }
     let text = if beacons.is_empty() { String::new() } else { as_yaml(beacons.into())? };
     let written = file.parent().map_or(Ok(()), files::create_dirs);
-    Ok(match written.and_then(|()| files::write(&files::follow_links(&file), text.as_bytes(), Access::default())) {
+    Ok(match written.and_then(|()| files::write_own(&file, text.as_bytes())) {
         Ok(()) => reply(true, format!("Beacons saved to {}.", file.display())),
         Err(error) => {
             cx.report(error.into_diagnostic());

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use rocksalt_core::{Config, IoContext, Result, Value};
+use rocksalt_host::environment;
 use rocksalt_host::files::{self, Access};
 use rocksalt_host::process::Process;
 use rocksalt_pycompat::hashlib;
@@ -109,9 +110,8 @@ impl<'a> Mirror<'a> {
 
     fn git<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> Result<Process> {
         let mut git = timed::process(self.opts, "git", words)?;
-        // We may have been started from a hook of another repository.
-        for name in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH", "GIT_COMMON_DIR"]
-        {
+
+        for name in environment::GIT_LOCATIONS {
             git.environment.remove(std::ffi::OsStr::new(name));
         }
         git.environment.insert("GIT_DIR".into(), self.folder.join("repository").into());
@@ -127,6 +127,7 @@ impl<'a> Mirror<'a> {
         let trees = self.folder.join("trees");
         DirBuilder::new().recursive(true).mode(0o700).create(&trees).on(&trees)?;
         let (old, _lock) = (self.heads()?, self.lock()?);
+        remove_stale_locks(&self.folder.join("repository"));
         if self.heads()?.is_empty() {
             self.run("init", self.git(["init", "--quiet", "--bare", "--template="])?)?;
             if self.remote.purpose == Purpose::Files {
@@ -203,6 +204,18 @@ impl<'a> Mirror<'a> {
             fs::rename(&new, &folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) }).on(&folder)?;
         }
         Ok(folder)
+    }
+}
+
+/// A git that is killed leaves its lock files, and each later one refuses to work. We hold the mirror's own lock.
+fn remove_stale_locks(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path.is_dir() && entry.file_name() != "objects" {
+            remove_stale_locks(&path);
+        } else if path.extension().is_some_and(|ending| ending == "lock") {
+            fs::remove_file(&path).unwrap_or_else(|error| log::warn!("Could not remove {}: {error}", path.display()));
+        }
     }
 }
 

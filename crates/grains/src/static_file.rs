@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
 use std::path::PathBuf;
 
-use rocksalt_core::{Config, Diagnostic, Error, ErrorKind, IoContext, Map, Result, Source, Value};
+use rocksalt_core::text;
+use rocksalt_core::{Config, Diagnostic, Error, ErrorKind, IoContext, Map, Result, Value};
 use rocksalt_host::files;
 use rocksalt_yaml::{DumpOptions, LoadOptions};
 
@@ -15,13 +16,13 @@ fn folder(config: &Config) -> PathBuf {
 
 pub fn read(config: &Config) -> Result<Map> {
     let path = folder(config).join("grains");
-    let text = match fs::read_to_string(&path) {
+    let bytes = match fs::read(&path) {
         Err(error) if matches!(error.kind(), NotFound | IsADirectory | NotADirectory) => return Ok(Map::new()),
         read => read.on(&path)?,
     };
-    let source = Source::secret(path.to_string_lossy(), text);
+    let source = text::source(&bytes, &path.to_string_lossy(), true)?;
     let failed = |problem: &str| format!("Bad syntax in grains file {}: {problem}", path.display());
-    match rocksalt_yaml::load(&source, &LoadOptions::pyyaml()) {
+    match text::load_yaml(&source, &LoadOptions::pyyaml()) {
         Ok(Value::Map(grains)) => Ok(grains),
         Ok(Value::None) => Ok(Map::new()),
         Ok(other) => {
@@ -41,5 +42,5 @@ pub fn change(config: &Config, edit: impl FnOnce(&mut Map)) -> Result<()> {
     let mut grains = read(config)?;
     edit(&mut grains);
     let text = rocksalt_yaml::dump(&grains.into(), &DumpOptions::block())?;
-    files::write(&folder.join("grains"), text.as_bytes(), files::Access::default())
+    files::write_own(&folder.join("grains"), text.as_bytes())
 }

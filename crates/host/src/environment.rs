@@ -12,6 +12,10 @@ pub type Variables = BTreeMap<OsString, OsString>;
 /// `None` stands for a removed variable.
 pub type Changes = BTreeMap<OsString, Option<OsString>>;
 
+/// Git sets these for its hooks. Where a hook has started us, they would send our own git to that repository.
+pub const GIT_LOCATIONS: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH", "GIT_COMMON_DIR"];
+
 fn changes() -> MutexGuard<'static, Changes> {
     static CHANGES: Mutex<Changes> = Mutex::new(BTreeMap::new());
     CHANGES.lock().unwrap_or_else(PoisonError::into_inner)

@@ -4,15 +4,22 @@
 //! content to lose, so they wait for one [`flush`] as the run ends.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, BufRead, Seek, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, openat, renameat};
+use nix::sys::stat::Mode;
+use nix::unistd::{UnlinkatFlags, unlinkat};
 use rocksalt_core::{IoContext, Result};
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 use xattr::FileExt;
+
+use crate::guarded::{self, Place};
 
 pub(crate) const KERNEL_LINK_LIMIT: usize = 40;
 
@@ -32,24 +39,52 @@ pub struct Replacement {
     path: PathBuf,
     old: Option<Metadata>,
     access: Access,
-    staged: NamedTempFile,
+    place: Place,
+    file: File,
+    /// `None` once it is in place.
+    staged_name: Option<OsString>,
+}
+
+impl Drop for Replacement {
+    fn drop(&mut self) {
+        if let Some(name) = &self.staged_name {
+            let _ = unlinkat(self.place.parts().0, &**name, UnlinkatFlags::NoRemoveDir);
+        }
+    }
 }
 
 impl Replacement {
     /// A symbolic link at `path` is itself replaced: see [`follow_links`].
     pub fn of(path: &Path, access: Access) -> Result<Self> {
-        let old = fs::symlink_metadata(path).ok();
+        Self::at_most(path, access, 0o666)
+    }
+
+    /// `widest` is the mode of a new file, before the umask.
+    fn at_most(path: &Path, access: Access, widest: u32) -> Result<Self> {
+        let place = Place::at(path).on(path)?;
+        let old = place.metadata().ok();
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(Errno::ENOTDIR).on(path);
+        }
         // Nobody may open the file before it has its final mode.
         let first_mode =
-            if access.mode.is_some() || old.as_ref().is_some_and(Metadata::is_file) { 0o600 } else { 0o666 };
-        let create =
-            |name: &Path| OpenOptions::new().read(true).write(true).create_new(true).mode(first_mode).open(name);
-        let staged = tempfile::Builder::new().prefix(".rocksalt-").make_in(folder_of(path), create).on(path)?;
-        Ok(Self { path: path.to_owned(), old, access, staged })
+            if access.mode.is_some() || old.as_ref().is_some_and(Metadata::is_file) { 0o600 } else { widest };
+        let create = |staged: &Path| {
+            let name = staged.file_name().unwrap_or_default();
+            let flags = OFlag::O_RDWR | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
+            Ok((
+                File::from(openat(place.parts().0, name, flags, Mode::from_bits_truncate(first_mode))?),
+                name.to_owned(),
+            ))
+        };
+        // The library only picks a free name: it would rename and remove by whole paths.
+        let staged = tempfile::Builder::new().prefix(".rocksalt-").disable_cleanup(true).make_in("/", create);
+        let (file, name) = staged.on(path)?.into_parts().0;
+        Ok(Self { path: path.to_owned(), old, access, place, file, staged_name: Some(name) })
     }
 
     pub fn file(&mut self) -> &mut File {
-        self.staged.as_file_mut()
+        &mut self.file
     }
 
     /// Gives the file its owner, mode and extended attributes, and puts it in place.
@@ -64,9 +99,9 @@ impl Replacement {
     }
 
     /// Returns the file's device.
-    fn put_in_place(self) -> Result<u64> {
-        let Self { path, old, access, staged } = self;
-        let (file, replaces) = (staged.as_file(), old.is_some());
+    fn put_in_place(mut self) -> Result<u64> {
+        let (path, old, access) = (std::mem::take(&mut self.path), self.old.take(), self.access);
+        let (file, replaces) = (&self.file, old.is_some());
         let old = old.filter(Metadata::is_file);
         let (uid, gid) =
             (access.uid.or(old.as_ref().map(Metadata::uid)), access.gid.or(old.as_ref().map(Metadata::gid)));
@@ -89,12 +124,11 @@ impl Replacement {
             file.sync_all().on(&path)?;
         }
         let device = file.metadata().on(&path)?.dev();
-        match staged.persist(&path) {
-            Ok(_) => {}
-            Err(failure) if failure.error.kind() == io::ErrorKind::ResourceBusy => {
-                overwrite_mount_point(&path, failure.file.as_file()).on(&path)?;
-            }
-            Err(failure) => return Err(failure.error).on(&path),
+        let (folder, name) = self.place.parts();
+        match renameat(folder, self.staged_name.as_deref().unwrap_or_default(), folder, name) {
+            Ok(()) => self.staged_name = None,
+            Err(Errno::EBUSY) => overwrite_mount_point(&self.place, file).on(&path)?,
+            Err(error) => return Err(error).on(&path),
         }
         Ok(device)
     }
@@ -113,8 +147,8 @@ fn copy_extended_attributes(from: &Path, to: &File) {
 }
 
 /// A mount point, such as a container's `/etc/hosts`, can't be renamed over. Room is claimed first.
-fn overwrite_mount_point(path: &Path, mut staged: &File) -> io::Result<()> {
-    let (mut target, new) = (OpenOptions::new().write(true).open(path)?, staged.metadata()?);
+fn overwrite_mount_point(place: &Place, mut staged: &File) -> io::Result<()> {
+    let (mut target, new) = (place.open(OFlag::O_WRONLY)?, staged.metadata()?);
     if let Ok(length @ 1..) = new.len().try_into() {
         match nix::fcntl::fallocate(&target, nix::fcntl::FallocateFlags::FALLOC_FL_KEEP_SIZE, 0, length) {
             Ok(()) | Err(nix::Error::EOPNOTSUPP) => {}
@@ -131,27 +165,31 @@ fn overwrite_mount_point(path: &Path, mut staged: &File) -> io::Result<()> {
 
 /// Replaces the content of the file that `path` leads to, or creates it.
 pub fn write(path: &Path, content: &[u8], access: Access) -> Result<()> {
-    let mut replacement = Replacement::of(&follow_links(path), access)?;
+    write_at_most(path, content, access, 0o666)
+}
+
+/// Like [`write`], for a file that rocksalt itself obeys: whatever the umask, others can't write to a new one.
+pub fn write_own(path: &Path, content: &[u8]) -> Result<()> {
+    write_at_most(path, content, Access::default(), 0o644)
+}
+
+fn write_at_most(path: &Path, content: &[u8], access: Access, widest: u32) -> Result<()> {
+    let mut replacement = Replacement::at_most(&follow_links(path)?, access, widest)?;
     replacement.file().write_all(content).on(path)?;
     replacement.commit()
 }
 
-/// Like [`write`], for a file that must be on the disk before the next step is taken.
+/// Like [`write_own`], for a file that must be on the disk before the next step is taken.
 pub fn write_durably(path: &Path, content: &[u8], access: Access) -> Result<()> {
-    let mut replacement = Replacement::of(path, access)?;
+    let mut replacement = Replacement::at_most(path, access, 0o644)?;
     replacement.file().write_all(content).and_then(|()| replacement.file().sync_all()).on(path)?;
     replacement.commit_unflushed()?;
     File::open(folder_of(path)).and_then(|folder| folder.sync_all()).on(path)
 }
 
 /// Where the link at `path` leads in the end, even if nothing is there yet.
-pub fn follow_links(path: &Path) -> PathBuf {
-    let mut path = path.to_owned();
-    for _ in 0..KERNEL_LINK_LIMIT {
-        let Ok(target) = fs::read_link(&path) else { break };
-        path = folder_of(&path).join(target);
-    }
-    path
+pub fn follow_links(path: &Path) -> Result<PathBuf> {
+    if path.is_symlink() { guarded::real_path(path).on(path) } else { Ok(path.to_owned()) }
 }
 
 /// Whether `path` is a device, a pipe or a setting such as those in `/proc`: written to, never replaced.
@@ -171,13 +209,46 @@ pub fn is_kernel_interface(path: &Path) -> bool {
         || kind::statfs(path).is_ok_and(|found| settings.contains(&found.filesystem_type()))
 }
 
-/// Makes a folder and its parents.
+/// For what can't be replaced, such as a file of which [`is_kernel_interface`] is true.
+pub fn write_in_place(path: &Path, content: &[u8], append: bool) -> Result<()> {
+    let flags = OFlag::O_WRONLY | if append { OFlag::O_APPEND } else { OFlag::O_TRUNC };
+    guarded::open_as(path, flags).and_then(|mut file| file.write_all(content)).on(path)
+}
+
+/// Makes a folder and its parents. Whatever the umask, others can't write to them.
 pub fn create_dirs(path: &Path) -> Result<()> {
+    create_dirs_with(path, 0o755)
+}
+
+/// Makes a folder that only we can enter. Its parents are as [`create_dirs`] makes them.
+pub fn create_private_dir(path: &Path) -> Result<()> {
     if !path.is_dir() {
-        fs::create_dir_all(path).on(path)?;
-        changed(path);
+        create_dirs(folder_of(path))?;
+        create_dirs_with(path, 0o700)?;
     }
     Ok(())
+}
+
+/// Makes a folder that a user asked for, and its parents, with `mode` less the umask.
+pub fn create_dirs_with(path: &Path, mode: u32) -> Result<()> {
+    let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.is_dir());
+    for folder in missing.collect::<Vec<_>>().into_iter().rev() {
+        match Place::at(folder).and_then(|place| place.make_folder(mode)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => {}
+            made => made.on(path)?,
+        }
+        changed(folder);
+    }
+    Ok(())
+}
+
+/// A temporary folder that nobody else can enter.
+pub fn private_folder() -> Result<TempDir> {
+    tempfile::Builder::new()
+        .prefix("rocksalt-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
+        .on(std::env::temp_dir())
 }
 
 /// Notes that `path` was made, removed, renamed or given another mode, for [`flush`].
@@ -191,7 +262,7 @@ pub fn changed(path: &Path) {
 fn remember(device: u64, folder: &Path) {
     let mut unflushed = UNFLUSHED.lock().unwrap_or_else(PoisonError::into_inner);
     if !unflushed.contains_key(&device) {
-        unflushed.extend(File::open(folder).map(|open| (device, (folder.to_owned(), open))));
+        unflushed.extend(guarded::open_as(folder, OFlag::O_DIRECTORY).map(|open| (device, (folder.to_owned(), open))));
     }
 }
 
@@ -214,7 +285,7 @@ pub fn same_bytes(mut ours: impl BufRead, mut theirs: impl BufRead) -> io::Resul
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

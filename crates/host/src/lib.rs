@@ -4,6 +4,7 @@ pub mod accounts;
 mod crypt;
 pub mod environment;
 pub mod files;
+pub mod guarded;
 pub mod network;
 pub mod paths;
 pub mod process;
@@ -11,5 +12,5 @@ mod program;
 mod tool;
 
 pub use crypt::crypt;
-pub use program::{Finished, Program, which};
+pub use program::{Finished, Program, succeeded, which};
 pub use tool::Tool;

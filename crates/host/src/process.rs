@@ -1,5 +1,6 @@
 //! Running an operator's command: as another user, with its own environment, umask and time limit.
 
+use std::cell::Cell;
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -65,10 +66,26 @@ pub struct Ended {
     pub stderr: Vec<u8>,
 }
 
+thread_local! {
+    static TIME_LIMIT: Cell<Option<Duration>> = const { Cell::new(None) };
+}
+
+/// Does `work`, in which a program with no time limit of its own gets this one. To reach it is an error.
+pub fn with_time_limit<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
+    let outer = TIME_LIMIT.replace(Some(limit));
+    let result = work();
+    TIME_LIMIT.set(outer);
+    result
+}
+
+/// That of [`with_time_limit`], if this thread is within it.
+pub fn time_limit() -> Option<Duration> {
+    TIME_LIMIT.get()
+}
+
 impl Process {
     /// Waits until the process has ended and its output is closed.
     pub fn run(self) -> io::Result<Ended> {
-        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
         let mut child = {
             // Our ends of the pipes close with this block.
@@ -77,7 +94,7 @@ impl Process {
             if self.stdin.is_some() {
                 command.stdin(Stdio::piped());
             }
-            if deadline.is_some() && !self.spare_children {
+            if self.timeout.or(time_limit()).is_some() && !self.spare_children {
                 command.process_group(0);
             }
             command.spawn()?
@@ -86,13 +103,7 @@ impl Process {
             // A process is free to leave its input unread.
             thread::spawn(move || drop(pipe.write_all(&input)));
         }
-        let mut streams = [Stream::new(stdout), Stream::new(stderr)];
-        let status = if drain(&mut streams, deadline)? { wait(&mut child, deadline)? } else { None };
-        if status.is_none() {
-            end(&mut child, self.spare_children)?;
-        }
-        let [stdout, stderr] = streams.map(|stream| stream.read);
-        Ok(Ended { pid: child.id(), retcode: status.map(retcode), stdout, stderr })
+        collect(child, [stdout, stderr], self.timeout, self.spare_children)
     }
 
     /// Leaves the process running, with our input and output, and returns its id.
@@ -127,7 +138,29 @@ fn prepare_child(command: &mut Command, identity: Option<Identity>, mask: Option
     unsafe { command.pre_exec(prepare) };
 }
 
-pub(crate) fn retcode(status: ExitStatus) -> i32 {
+/// Reads a child's output and errors, and waits for it.
+pub(crate) fn collect(
+    mut child: Child,
+    pipes: [PipeReader; 2],
+    timeout: Option<Duration>,
+    spare_children: bool,
+) -> io::Result<Ended> {
+    let deadline = timeout.or(time_limit()).and_then(|timeout| Instant::now().checked_add(timeout));
+    let mut streams = pipes.map(Stream::new);
+    let status = if drain(&mut streams, deadline)? { wait(&mut child, deadline)? } else { None };
+    if status.is_none() {
+        end(&mut child, spare_children)?;
+        if let (None, Some(limit)) = (timeout, time_limit()) {
+            let complaint =
+                format!("No end after {} seconds, which is `rocksalt_external_timeout`", limit.as_secs_f64());
+            return Err(io::Error::new(io::ErrorKind::TimedOut, complaint));
+        }
+    }
+    let [stdout, stderr] = streams.map(|stream| stream.read);
+    Ok(Ended { pid: child.id(), retcode: status.map(retcode), stdout, stderr })
+}
+
+fn retcode(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| -signal)).unwrap_or(1)
 }
 
@@ -237,6 +270,17 @@ mod tests {
     fn merged_streams_keep_their_order() {
         let process = Process { stderr_to_stdout: true, umask: Some(0o27), ..shell("echo a; echo b >&2; umask") };
         assert_eq!(process.run().unwrap().stdout, b"a\nb\n0027\n");
+    }
+
+    #[test]
+    fn an_outer_time_limit_is_an_error_and_yields_to_a_programs_own() {
+        with_time_limit(Duration::from_millis(20), || {
+            assert_eq!(shell("sleep 60").run().err().unwrap().kind(), io::ErrorKind::TimedOut);
+            assert!(crate::Program::new("sleep").arg("60").run().is_err());
+            let patient = Process { timeout: Some(Duration::from_secs(60)), ..shell("sleep 0.1") };
+            assert_eq!(patient.run().unwrap().retcode, Some(0));
+        });
+        assert_eq!(time_limit(), None);
     }
 
     #[test]

@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use nix::unistd::{AccessFlags, access};
-use rocksalt_core::{Error, IoContext, Result};
+use rocksalt_core::{Error, IoContext, Map, Result, Value, map};
 
 use crate::{environment, process};
 
@@ -42,6 +43,16 @@ impl Finished {
     pub fn succeeded(&self) -> bool {
         self.retcode == 0
     }
+
+    /// As `cmd.run_all` returns it.
+    pub fn record(&self) -> Map {
+        map! { "pid" => self.pid, "retcode" => self.retcode, "stdout" => &self.stdout, "stderr" => &self.stderr }
+    }
+}
+
+/// Whether a return of `cmd.run_all` tells of success.
+pub fn succeeded(record: &Value) -> bool {
+    record.get("retcode").and_then(Value::as_int) == Some(0)
 }
 
 impl Program {
@@ -81,11 +92,17 @@ impl Program {
         let program = PathBuf::from(self.command.get_program());
         log::debug!("Running {}", program.display());
         let input = self.input.map_or(Ok(Stdio::null()), |input| in_memory(&input).map(Stdio::from)).on(&program)?;
-        let child = self.command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().on(&program)?;
-        let (pid, output) = (child.id(), child.wait_with_output().on(&program)?);
+        let ((stdout, to_stdout), (stderr, to_stderr)) = (std::io::pipe().on(&program)?, std::io::pipe().on(&program)?);
+        if process::time_limit().is_some() {
+            self.command.process_group(0);
+        }
+        let child = self.command.stdin(input).stdout(to_stdout).stderr(to_stderr).spawn().on(&program)?;
+        // It holds our ends of the pipes.
+        drop(self.command);
+        let ended = process::collect(child, [stdout, stderr], None, false).on(&program)?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
-        let retcode = process::retcode(output.status);
-        Ok(Finished { pid, retcode, stdout: text(&output.stdout), stderr: text(&output.stderr) })
+        let retcode = ended.retcode.unwrap_or(1);
+        Ok(Finished { pid: ended.pid, retcode, stdout: text(&ended.stdout), stderr: text(&ended.stderr) })
     }
 
     /// The standard output of a program that must succeed.

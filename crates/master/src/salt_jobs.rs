@@ -15,7 +15,7 @@ pub fn record(config: &Config, jid: &Jid, load: &Map, minions: &[MinionId]) -> R
     let mut entry: Map =
         ["jid", "fun", "tgt", "tgt_type", "user"].into_iter().map(|key| (key, load.get(key))).collect();
     entry.insert("arg", Vec::<Value>::new());
-    files::create_dirs(&folder)?;
+    files::create_private_dir(&folder)?;
     files::write(&folder.join("jid"), jid.as_bytes(), Access::default())?;
     files::write(&folder.join(".minions.p"), &payload::pack(&minions.iter().collect()), Access::default())?;
     files::write(&folder.join(".load.p"), &payload::pack(&entry.into()), Access::default())

@@ -6,6 +6,7 @@ use rocksalt_core::{
     Args, Dispatch, Error, IoContext, Module, Outcome, Result, State, StateCall, StateFunction, Value, args, function,
     map,
 };
+use rocksalt_host::succeeded;
 use rocksalt_host::which;
 
 pub const MODULE: Module = Module {
@@ -37,10 +38,6 @@ fn htpasswd(
         "cmd.run_all",
         args![command; "runas" => runas, "python_shell" => false, "stdin" => input, "stdin_raw_newlines" => true],
     )
-}
-
-fn succeeded(ran: &Value) -> bool {
-    ran.get("retcode").and_then(Value::as_int) == Some(0)
 }
 
 fn stderr(ran: &Value) -> &str {

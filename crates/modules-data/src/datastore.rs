@@ -42,7 +42,7 @@ fn alone<T>(cx: &dyn Dispatch, work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn save(cx: &dyn Dispatch, store: Map) -> Result<()> {
-    files::write(&location(cx), &payload::pack(&store.into()), Access::default())
+    files::write(&location(cx), &payload::pack(&store.into()), Access { mode: Some(0o600), ..Access::default() })
 }
 
 fn edit<T>(cx: &dyn Dispatch, change: impl FnOnce(&mut Map) -> T) -> Result<T> {

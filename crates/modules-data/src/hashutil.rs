@@ -101,7 +101,7 @@ fn base64_encodefile(fname: &Path) -> Result<String> {
 #[function]
 fn base64_decodefile(instr: &str, outfile: &Path) -> Result<bool> {
     let lines = instr.lines().map(base64::b64decode).collect::<Result<Vec<_>, _>>()?;
-    files::write(&files::follow_links(outfile), &lines.concat(), Access::default())?;
+    files::write(outfile, &lines.concat(), Access::default())?;
     Ok(true)
 }
 

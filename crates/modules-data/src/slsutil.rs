@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rocksalt_core::merge::{self, Strategy, deep_copy};
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::url::SaltUrl;
-use rocksalt_core::{Args, Diagnostic, Dispatch, Error, IoContext, Map, Module, Result, Source, Value, args, function};
+use rocksalt_core::{Args, Diagnostic, Dispatch, Error, Map, Module, Result, Source, Value, args, function};
 use rocksalt_pycompat::{MAX_WIDTH, path, text, textwrap};
 
 use crate::serializers::{DESERIALIZE, SERIALIZE};
@@ -136,7 +136,7 @@ fn fetch(cx: &dyn Dispatch, address: &str, saltenv: &str) -> Result<Option<Arc<S
         remote => cx.call("cp.get_url", args![remote; "saltenv" => saltenv])?,
     };
     let Some(local) = local.as_str().filter(|local| Path::new(local).is_file()) else { return Ok(None) };
-    Ok(Some(Source::new(local, std::fs::read_to_string(local).on(local)?)))
+    Ok(Some(rocksalt_core::text::read_source(local, false)?))
 }
 
 /// Returns a boxed comment that warns against editing a managed file.

@@ -1,12 +1,13 @@
 //! The one way that an edit reads a file, and backs it up and replaces it.
 
 use std::fs::{self, Metadata};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Error, IoContext, Outcome, Result, StateCall, Value};
 use rocksalt_host::files::{self, Access, Replacement};
+use rocksalt_host::guarded::{self, OFlag};
 use rocksalt_pycompat::codecs;
 
 /// The largest file that is edited, since an edit holds it in memory more than once.
@@ -24,7 +25,9 @@ pub struct Document {
 impl Document {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let metadata = fs::metadata(path).on(path)?;
+        // The owner and mode must be those of the very file that is read. Opening a pipe must not wait.
+        let mut file = guarded::open_as(path, OFlag::O_NONBLOCK | OFlag::O_NOCTTY).on(path)?;
+        let (metadata, mut bytes) = (file.metadata().on(path)?, Vec::new());
         // Reading a pipe or a device might never end.
         if !metadata.is_file() && !metadata.is_dir() {
             return Err(Error::command(format!("{} is not a regular file", path.display())));
@@ -32,7 +35,8 @@ impl Document {
         if metadata.len() > MAX_BYTES {
             return Err(Error::command(format!("{} is larger than the limit of {MAX_BYTES} bytes", path.display())));
         }
-        Ok(Self { path: files::follow_links(path), bytes: fs::read(path).on(path)?, metadata: Some(metadata) })
+        file.read_to_end(&mut bytes).on(path)?;
+        Ok(Self { path: files::follow_links(path)?, bytes, metadata: Some(metadata) })
     }
 
     /// A file that is missing counts as empty, and saving creates it.
@@ -40,7 +44,8 @@ impl Document {
         let path = path.as_ref();
         match fs::metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Ok(Self { path: files::follow_links(path), bytes: Vec::new(), metadata: None })
+                guarded::check(path).on(path)?;
+                Ok(Self { path: files::follow_links(path)?, bytes: Vec::new(), metadata: None })
             }
             _ => Self::read(path),
         }
@@ -113,7 +118,7 @@ impl Revision {
             return Ok(());
         }
         if files::is_kernel_interface(path) {
-            return fs::write(path, &self.content).on(path);
+            return files::write_in_place(path, &self.content, false);
         }
         let mut replacement = Replacement::of(path, self.access)?;
         replacement.file().write_all(&self.content).on(path)?;

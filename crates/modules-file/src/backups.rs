@@ -22,6 +22,8 @@ fn folder_for(cx: &dyn Dispatch, folder: &Path) -> PathBuf {
 
 /// Keeps a copy of a file, with its owner and mode. That of a missing file is empty.
 pub fn keep(cx: &dyn Dispatch, path: &Path) -> Result<()> {
+    // A file may be open to all, and kept from them only by its folder.
+    files::create_private_dir(&folder_for(cx, Path::new("/")))?;
     let folder = folder_for(cx, path.parent().unwrap_or(path));
     files::create_dirs(&folder)?;
     let name = format!("{}_{}", path.file_name().unwrap_or_default().display(), Zoned::now().strftime(STAMP));
@@ -84,9 +86,8 @@ fn with_backup(cx: &dyn Dispatch, path: &HomePath, id: &Value, act: impl Fn(&Pat
 pub fn restore_backup(cx: &dyn Dispatch, path: &HomePath, backup_id: &Value) -> Map {
     with_backup(cx, path, backup_id, |backup| {
         let restore = || match path.exists() {
-            true => {
-                keep(cx, path).and_then(|()| transfer::copy_file(backup, &files::follow_links(path), Access::default()))
-            }
+            true => keep(cx, path)
+                .and_then(|()| transfer::copy_file(backup, &files::follow_links(path)?, Access::default())),
             false => transfer::copy_file(backup, path, Permissions::like(&backup.metadata().on(backup)?).access()),
         };
         restore().map_err(|error| format!("Unable to restore {} to {path}: {error}", backup.display()))?;

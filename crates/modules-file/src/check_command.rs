@@ -32,7 +32,7 @@ impl CheckCommand {
         let mut arguments = args![format!("{} {}", self.check_cmd, shlex::quote(&sample.to_string_lossy()))];
         arguments.named.extend(cx.grain("shell").map(|shell| ("shell", shell)));
         let finished = cx.call("cmd.run_all", arguments)?;
-        if finished.get("retcode").and_then(Value::as_int) == Some(0) {
+        if rocksalt_host::succeeded(&finished) {
             return Ok(None);
         }
         let output = ["stdout", "stderr"].into_iter().filter_map(|stream| finished.get(stream)?.as_str());

@@ -1,11 +1,11 @@
 //! Checksums: of files, as users give them, and as files of checksums list them.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use rocksalt_core::url::redact;
 use rocksalt_core::{Dispatch, Error, FromValue, IoContext, Map, Result, Value, function, map};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::hashlib::Algorithm;
 use rocksalt_pycompat::path::basename;
 
@@ -28,7 +28,7 @@ fn known_lengths() -> String {
 pub fn hash_file(path: &Path, algorithm: &str) -> Result<String> {
     let unknown = |_| Error::exception("ValueError", format!("Invalid hash type: {algorithm}"));
     let algorithm = Algorithm::from_name(algorithm).map_err(unknown)?;
-    File::open(path).and_then(|file| algorithm.hexdigest_reader(file)).on(path)
+    guarded::open(path).and_then(|file| algorithm.hexdigest_reader(file)).on(path)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,7 +151,7 @@ impl Names<'_> {
 fn look_up(list: &Path, digits: Option<usize>, names: &Names<'_>) -> Result<Option<(&'static str, String)>> {
     let lengths = digits.map_or(32..=128, |digits| digits..=digits);
     let (mut best, mut best_rank) = (None, usize::MAX);
-    for line in BufReader::new(File::open(list).on(list)?).split(b'\n') {
+    for line in BufReader::new(guarded::open(list).on(list)?).split(b'\n') {
         let line = String::from_utf8_lossy(&line.on(list)?).trim().to_owned();
         let mut words = line.split(|it: char| !it.is_ascii_alphanumeric());
         let digest = words.find(|word| lengths.contains(&word.len()) && word.bytes().all(|it| it.is_ascii_hexdigit()));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rocksalt_core::{IoContext, Result, Source, data};
 use rocksalt_host::files;
 use rocksalt_host::files::same_bytes;
+use rocksalt_host::guarded;
 
 /// A file is never read whole, unless it is to be shown in a diff.
 #[derive(Clone)]
@@ -33,7 +34,7 @@ impl Content {
     pub fn head(&self, limit: usize) -> Result<Cow<'_, [u8]>> {
         self.held().map(|bytes| bytes[..bytes.len().min(limit)].into()).or_else(|path| {
             let mut bytes = Vec::new();
-            File::open(path).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).on(path)?;
+            guarded::open(path).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).on(path)?;
             Ok(bytes.into())
         })
     }
@@ -44,13 +45,13 @@ impl Content {
         let is_other_length = |own: u64| own != length && !files::is_kernel_interface(path);
         match self.held() {
             Ok(bytes) if is_other_length(bytes.len() as u64) => Ok(false),
-            Ok(bytes) => File::open(path).and_then(|file| same_bytes(bytes, buffered(file, length))).on(path),
+            Ok(bytes) => guarded::open(path).and_then(|file| same_bytes(bytes, buffered(file, length))).on(path),
             Err(source) => {
-                let ours = File::open(source).on(source)?;
+                let ours = guarded::open(source).on(source)?;
                 if is_other_length(ours.metadata().on(source)?.len()) && !files::is_kernel_interface(source) {
                     return Ok(false);
                 }
-                same_bytes(buffered(ours, length), buffered(File::open(path).on(path)?, length)).on(path)
+                same_bytes(buffered(ours, length), buffered(guarded::open(path).on(path)?, length)).on(path)
             }
         }
     }
@@ -59,7 +60,7 @@ impl Content {
     pub fn write_to(&self, file: &mut File, path: &Path) -> Result<()> {
         match self.held() {
             Ok(bytes) => file.write_all(bytes).on(path),
-            Err(source) => io::copy(&mut File::open(source).on(source)?, file).map(drop).on(path),
+            Err(source) => io::copy(&mut guarded::open(source).on(source)?, file).map(drop).on(path),
         }
     }
 

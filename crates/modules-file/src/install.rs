@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Outcome, Result, Value, args, map};
 use rocksalt_host::files::{Access, Replacement};
-use rocksalt_host::paths::real_path;
+use rocksalt_host::guarded::{self, Place};
 
 use crate::check_command::CheckCommand;
 use crate::checksum::Checksum;
@@ -14,7 +14,7 @@ use crate::content::Content;
 use crate::diff::{Diff, DiffOptions};
 use crate::home_path::HomePath;
 use crate::mode::Mode;
-use crate::permissions::{Permissions, Place, Status};
+use crate::permissions::{Permissions, Status};
 use crate::signature::{Fetching, Signatures};
 use crate::{attributes, backups, folders, selinux};
 
@@ -100,14 +100,16 @@ impl<'a> Install<'a> {
             return Ok(Plan { install: self, target, old, replaces_link: false, step: Step::Keep });
         }
         let follows = existing.link.is_some() && self.writing.follow_symlinks;
-        let target = if follows { real_path(self.name) } else { self.name.to_path_buf() };
+        let target = if follows { guarded::real_path(self.name).on(self.name)? } else { self.name.to_path_buf() };
         let replaces_link = existing.link.is_some() && !follows;
         if follows && existing.file.is_none() && matches!(self.origin, Origin::Source { .. }) {
             fs::metadata(&target)
                 .on(&target)
                 .map_err(|error| error.cause(format!("{} is a dangling link", self.name)))?;
         }
-        let old = existing.file.filter(Metadata::is_file);
+        // A link that may not be followed is replaced without a look at what it leads to.
+        let behind = || Place::through(self.name).and_then(|place| place.metadata()).ok();
+        let old = if replaces_link { behind() } else { existing.file }.filter(Metadata::is_file);
         let step = match &old {
             Some(old) if !self.is_in(&target, old)? => {
                 Step::Rewrite(self.writing.diff.between(cx, &Content::File(target.clone()), &self.content)?)
@@ -196,9 +198,7 @@ impl Plan<'_> {
         }
         let mut outcome = Outcome::success("");
         match (&self.step, &self.old) {
-            (Step::Keep, Some(old)) => {
-                permissions.enforce_on(cx, Place::at(&self.target, false), old, false, &mut outcome)?
-            }
+            (Step::Keep, Some(old)) => permissions.enforce_on(cx, (&self.target, false), old, false, &mut outcome)?,
             (Step::Rewrite(diff), _) => {
                 self.rewrite(cx).map_err(|error| error.into_comment("Failed to commit change: "))?;
                 outcome.changes.insert("diff", &diff.text);

@@ -1,15 +1,14 @@
 //! Comparing and setting all that a file has besides its content.
 
 use std::fs::{self, Metadata};
-use std::os::fd::BorrowedFd;
+use std::io;
+
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, openat};
-use nix::sys::stat::{self, FchmodatFlags};
-use nix::unistd::{Gid, Uid, fchownat};
-use rocksalt_core::{Dispatch, Error, Map, Outcome, Result, Value};
+use rocksalt_core::{Dispatch, Error, IoContext, Map, Outcome, Result, Value};
 use rocksalt_host::files::{self, Access};
+use rocksalt_host::guarded::Place;
 
 use crate::attributes;
 use crate::mode::Mode;
@@ -46,48 +45,6 @@ pub fn metadata(path: &Path, follow: bool) -> Result<Metadata> {
     let followed = follow.then(|| fs::metadata(path).ok()).flatten();
     let found = followed.or_else(|| fs::symlink_metadata(path).ok());
     found.ok_or_else(|| Error::command(format!("Path not found: {}", path.display())))
-}
-
-/// A name within an open folder, so that no link on the way to it can be swapped.
-#[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub folder: BorrowedFd<'a>,
-    pub name: &'a Path,
-    /// Whether a link here stands for what it leads to.
-    pub follow: bool,
-}
-
-impl<'a> Place<'a> {
-    pub fn at(path: &'a Path, follow: bool) -> Self {
-        Self { folder: AT_FDCWD, name: path, follow }
-    }
-
-    fn flags(self) -> AtFlags {
-        if self.follow { AtFlags::empty() } else { AtFlags::AT_SYMLINK_NOFOLLOW }
-    }
-
-    pub fn status(self) -> nix::Result<Status> {
-        let found = stat::fstatat(self.folder, self.name, self.flags())?;
-        let is_link = found.st_mode & stat::SFlag::S_IFMT.bits() == stat::SFlag::S_IFLNK.bits();
-        Ok(Status { uid: found.st_uid, gid: found.st_gid, mode: (!is_link).then(|| Mode::new(found.st_mode)) })
-    }
-
-    pub fn set_owner(self, owner: &Owner) -> nix::Result<()> {
-        fchownat(self.folder, self.name, owner.uid().map(Uid::from_raw), owner.gid().map(Gid::from_raw), self.flags())
-    }
-
-    pub fn set_mode(self, mode: Mode) -> nix::Result<()> {
-        let links = if self.follow { FchmodatFlags::FollowSymlink } else { FchmodatFlags::NoFollowSymlink };
-        let mode = stat::Mode::from_bits_truncate(mode.bits());
-        match stat::fchmodat(self.folder, self.name, mode, links) {
-            // To spare links, the C library needs to be recent and to have /proc, which a chroot may lack.
-            Err(nix::Error::EOPNOTSUPP) if !self.follow => {
-                let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
-                stat::fchmod(openat(self.folder, self.name, flags, stat::Mode::empty())?, mode)
-            }
-            done => done,
-        }
-    }
 }
 
 /// Adds a remark to a state's comment.
@@ -131,22 +88,22 @@ impl Permissions {
             .collect()
     }
 
-    /// Sets the owner and mode of a file that was found with `status`, and records how that went.
-    pub fn repair(&self, place: Place<'_>, status: Status, outcome: &mut Outcome) {
+    /// Sets the owner and mode of what is at `place`, which errors call `path`, and records how that went.
+    pub fn repair(&self, place: &Place, path: &Path, outcome: &mut Outcome) -> io::Result<()> {
+        let status = Status::from(&place.metadata()?);
         let drift = self.drift(status);
         if drift.is_empty() {
-            return;
+            return Ok(());
         }
-        let place = Place { follow: place.follow && status.mode.is_some(), ..place };
         let moves = drift.contains_key("user") || drift.contains_key("group");
-        let owned = if moves { place.set_owner(&self.owner) } else { Ok(()) };
+        let owned = if moves { place.set_owner(self.owner.uid(), self.owner.gid()) } else { Ok(()) };
         // A new owner clears the set-id bits, so the mode is set even where it was right.
-        let moded = status.mode.map_or(Ok(()), |found| place.set_mode(self.mode.unwrap_or(found)));
+        let moded = status.mode.map_or(Ok(()), |found| place.set_mode(self.mode.unwrap_or(found).bits()));
         if let Err(error) = owned.and(moded) {
-            log::error!("Could not set the owner or mode of {}: {}", place.name.display(), error.desc());
+            log::error!("Could not set the owner or mode of {}: {error}", path.display());
         }
         self.owner.missing().for_each(|(kind, _)| complain(outcome, &format!("{kind} does not exist\n")));
-        let remaining = self.drift(place.status().unwrap_or(status));
+        let remaining = self.drift(place.metadata().map_or(status, |found| Status::from(&found)));
         for (key, wanted) in drift.iter() {
             if remaining.contains_key(key) {
                 complain(outcome, &format!("Failed to change {key} to {wanted}"));
@@ -154,6 +111,14 @@ impl Permissions {
                 outcome.changes.insert(key, wanted);
             }
         }
+        Ok(())
+    }
+
+    /// Like [`Permissions::repair`], for a path that a state names.
+    pub fn repair_at(&self, path: &Path, follow: bool, outcome: &mut Outcome) -> Result<()> {
+        // A final slash leads through a link.
+        let follow = follow || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        Place::to_hand_over(path, follow).and_then(|place| self.repair(&place, path, outcome)).on(path)
     }
 
     /// Sets everything on the file at `path`, or in a dry run only records what would change.
@@ -165,23 +130,23 @@ impl Permissions {
         test: bool,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        self.enforce_on(cx, Place::at(path, follow), &metadata(path, follow)?, test, outcome)
+        self.enforce_on(cx, (path, follow), &metadata(path, follow)?, test, outcome)
     }
 
-    /// Like [`Permissions::enforce`], for a file that has been looked at, and whose place is a whole path.
+    /// Like [`Permissions::enforce`], for a file that has been looked at.
     pub fn enforce_on(
         &self,
         cx: &dyn Dispatch,
-        place: Place<'_>,
+        (path, follow): (&Path, bool),
         found: &Metadata,
         test: bool,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let (path, drift) = (place.name, self.drift(found.into()));
+        let drift = self.drift(found.into());
         if test {
             outcome.changes.update(&drift);
         } else if !drift.is_empty() {
-            self.repair(place, found.into(), outcome);
+            self.repair_at(path, follow && !found.is_symlink(), outcome)?;
             files::changed(path);
         }
         self.enforce_extras(cx, path, found.is_dir() || found.is_symlink(), test, outcome)?;
@@ -201,6 +166,7 @@ impl Permissions {
         outcome: &mut Outcome,
     ) -> Result<()> {
         if let Some(attrs) = self.attrs.as_deref().filter(|_| !skip_attrs) {
+            rocksalt_host::guarded::check(path).on(path)?;
             attributes::enforce(path, attrs, test, outcome)?;
         }
         self.label.enforce(cx, path, test, outcome)

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rocksalt_core::{Args, Dispatch, Error, Map, Outcome, Result, Value, args, function, map};
+use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Outcome, Result, Value, args, function, map};
 use rocksalt_host::{Program, which};
 
 use crate::permissions::{complain, remark};
@@ -48,6 +48,7 @@ impl Label {
             complain(outcome, "Failed to get selinux attributes");
             return Ok(());
         };
+        rocksalt_host::guarded::check(path).on(path)?;
         let differences: Vec<_> = self.differences(&found).collect();
         if differences.is_empty() {
             return Ok(());
@@ -124,7 +125,7 @@ pub fn set_selinux_context(
     if persist {
         let rule = args![path; "sel_type" => r#type.clone(), "sel_user" => user.clone(), "sel_level" => range.clone()];
         let added = cx.call("selinux.fcontext_add_policy", rule)?;
-        if added.get("retcode").and_then(Value::as_int) != Some(0) {
+        if !rocksalt_host::succeeded(&added) {
             return Err(Error::command(format!("Problem setting fcontext: {added}")));
         }
     }

@@ -224,6 +224,7 @@ impl Request<'_> {
         };
         if let Address::Salt(url) = self.address()
             && let Ok(Some(text)) = self.cx.files().source(url.saltenv.unwrap_or(self.saltenv), url.path)
+            && !(text.text().starts_with('\u{feff}') && self.is_utf16()?)
         {
             let rendered = template.render(self.cx, text, self.saltenv, Some(url.path), variables)?;
             return Ok((Content::Rendered(rendered), origin(None)));
@@ -237,6 +238,11 @@ impl Request<'_> {
             self.cx.report(Diagnostic::warning("template-checksum", message));
         }
         Ok((template.render_file(self.cx, path, self.saltenv, variables)?, origin(None)))
+    }
+
+    /// Salt takes such a template for a binary file, and the program that reads the result may need it so.
+    fn is_utf16(&self) -> Result<bool> {
+        Ok(*Content::File(self.locate(None)?).head(3)? != *"\u{feff}".as_bytes())
     }
 
     /// Makes the cache hold the source, or not hold it.

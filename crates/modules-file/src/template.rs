@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rocksalt_core::render::{Pipeline, Render, Rendered};
-use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Result, Source, Value};
+use rocksalt_core::{Args, Diagnostic, Dispatch, Error, IoContext, Map, Result, Source, Value, text};
 
 use crate::content::Content;
 
@@ -71,17 +71,24 @@ impl Template {
     /// Renders a file on this machine. A binary one, such as an image among templates, stays as it is.
     pub fn render_file(&self, cx: &dyn Dispatch, path: PathBuf, saltenv: &str, variables: Map) -> Result<Content> {
         let (file, limit) = (Content::File(path.clone()), cx.opts().limits.text_bytes);
-        let text = if fs::metadata(&path).on(&path)?.len() <= limit as u64 {
-            fs::read_to_string(&path).on(&path)
-        } else {
-            Err(Error::command(format!("The template {} is larger than {limit} bytes", path.display())))
-        };
-        match text {
-            Ok(text) => self
-                .render(cx, Source::new(path.to_string_lossy(), text), saltenv, None, variables)
-                .map(Content::Rendered),
-            Err(_) if file.looks_binary(2048)? => Ok(file),
-            Err(error) => Err(error),
+        if fs::metadata(&path).on(&path)?.len() > limit as u64 {
+            let too_large = Error::command(format!("The template {} is larger than {limit} bytes", path.display()));
+            return if file.looks_binary(2048)? { Ok(file) } else { Err(too_large) };
         }
+        let (bytes, name) = (file.head(limit)?, path.to_string_lossy());
+        if str::from_utf8(&bytes).is_err() && file.looks_binary(2048)? {
+            warn_if_meant_as_text(cx, &bytes, &name);
+            return Ok(file.clone());
+        }
+        self.render(cx, text::source(&bytes, &name, false)?, saltenv, None, variables).map(Content::Rendered)
+    }
+}
+
+/// Salt copies a template in UTF-16 as it does an image, with its tags unrendered.
+fn warn_if_meant_as_text(cx: &dyn Dispatch, bytes: &[u8], name: &str) {
+    if text::decode(bytes, name).is_ok_and(|text| text.contains("{{") || text.contains("{%")) {
+        let warning =
+            Diagnostic::warning("encoding", format!("{name} is not UTF-8 text, so it is copied and not rendered"));
+        cx.report(warning.hint("save it as UTF-8"));
     }
 }

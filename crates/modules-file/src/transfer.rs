@@ -1,12 +1,13 @@
 //! Copying, moving and linking. A file that is replaced is whole at every moment.
 
-use std::fs::{self, DirBuilder, File, FileTimes, Metadata};
+use std::fs::{self, File, FileTimes, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rocksalt_core::{Error, IoContext, Result};
 use rocksalt_host::files::{self, Access, Replacement};
+use rocksalt_host::guarded::{self, OFlag, Place};
 use rocksalt_host::paths::real_path;
 
 use crate::content::Content;
@@ -43,7 +44,7 @@ pub fn is_within(inner: &Path, outer: &Path) -> bool {
 pub fn duplicate(from: &Path, to: &Path, links: Links) -> Result<()> {
     let found = if links == Links::Keep { fs::symlink_metadata(from) } else { fs::metadata(from) }.on(from)?;
     if found.is_symlink() {
-        return symlink(fs::read_link(from).on(from)?, to).on(to);
+        return guarded::symlink(fs::read_link(from).on(from)?, to).on(to);
     }
     if !found.is_dir() {
         let mut copy = stage_copy(from, to, Access { mode: Some(Mode::of(&found).bits()), ..Access::default() })?;
@@ -53,13 +54,14 @@ pub fn duplicate(from: &Path, to: &Path, links: Links) -> Result<()> {
     if is_within(to, from) {
         return Err(Error::exception("OSError", format!("Cannot copy the folder {} into itself", from.display())));
     }
-    DirBuilder::new().mode(0o700).create(to).on(to)?;
+    guarded::check(from).on(from)?;
+    Place::at(to).and_then(|place| place.make_folder(0o700)).on(to)?;
     files::changed(to);
     for entry in fs::read_dir(from).on(from)? {
         let name = entry.on(from)?.file_name();
         duplicate(&from.join(&name), &to.join(name), links)?;
     }
-    let folder = File::open(to).on(to)?;
+    let folder = Place::at(to).and_then(|place| place.open(OFlag::O_DIRECTORY)).on(to)?;
     copy_times(&found, &folder).and_then(|()| folder.set_permissions(found.permissions())).on(to)
 }
 
@@ -69,7 +71,7 @@ fn copy_times(from: &Metadata, to: &File) -> io::Result<()> {
 
 /// Renames `from`. Between file systems it is copied, and removed once the copy is on the disk.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
-    match fs::rename(from, to) {
+    match guarded::rename(from, to) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
             if from.is_symlink() {
                 replace_with_link(&fs::read_link(from).on(from)?, to).on(to)?;
@@ -85,15 +87,18 @@ pub fn relocate(from: &Path, to: &Path) -> Result<()> {
 
 /// Makes `name` a symbolic link, in place of any file or link that is there.
 pub fn replace_with_link(target: &Path, name: &Path) -> io::Result<()> {
-    replace_with(name, |staged| symlink(target, staged))
+    replace_with(name, |staged| guarded::symlink(target, staged))
 }
 
 /// Has `make` create something under a temporary name, and renames that to `name`.
 pub fn replace_with(name: &Path, make: impl FnMut(&Path) -> io::Result<()>) -> io::Result<()> {
-    let staged = tempfile::Builder::new().prefix(".rocksalt-").make_in(name.parent().unwrap_or(name), make);
+    let staged = tempfile::Builder::new()
+        .prefix(".rocksalt-")
+        .disable_cleanup(true)
+        .make_in(name.parent().unwrap_or(name), make);
     // The temporary name would only confuse.
-    let staged = staged.map_err(|error| io::Error::from(error.kind()))?;
-    staged.persist(name).map_err(|failure| failure.error)?;
+    let staged = staged.map_err(|error| if error.raw_os_error().is_some() { error.kind().into() } else { error })?;
+    guarded::rename(staged.path(), name).inspect_err(|_| drop(guarded::remove_file(staged.path())))?;
     files::changed(name);
     Ok(())
 }

@@ -2,18 +2,13 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::os::fd::{AsFd, OwnedFd};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::errno::Errno;
-use nix::fcntl::{OFlag, open, openat};
-use nix::sys::stat::Mode;
-use nix::unistd::{UnlinkatFlags, unlinkat};
 use rocksalt_core::{Error, IoContext, Result};
 use rocksalt_host::files;
-
-use crate::permissions::Place;
+use rocksalt_host::guarded::Place;
 
 /// Something found below a folder.
 #[derive(Debug)]
@@ -69,42 +64,29 @@ pub fn bottom_up(root: &Path, follow_links: bool) -> Vec<Entry> {
 /// is swapped for a link after it was listed can't lead root elsewhere.
 pub struct Tree<'a> {
     root: &'a Path,
-    folder: OwnedFd,
+    folder: Place,
 }
-
-const FOLDER: OFlag = OFlag::O_PATH.union(OFlag::O_DIRECTORY).union(OFlag::O_CLOEXEC);
 
 impl<'a> Tree<'a> {
     pub fn open(root: &'a Path) -> Result<Self> {
         files::changed(&root.join("_"));
-        Ok(Self { root, folder: open(root, FOLDER, Mode::empty()).on(root)? })
+        Ok(Self { root, folder: Place::through(root).on(root)? })
     }
 
-    /// Calls `act` with the place of `path`, which is below the root.
-    pub fn reach<T>(&self, path: &Path, act: impl FnOnce(Place<'_>) -> nix::Result<T>) -> nix::Result<T> {
-        let mut steps = path.strip_prefix(self.root).map_err(|_| Errno::EXDEV)?.iter();
-        let name = Path::new(steps.next_back().ok_or(Errno::EINVAL)?);
-        let mut inner = None;
-        for step in steps {
-            let outer = inner.as_ref().unwrap_or(&self.folder);
-            inner = Some(openat(outer, step, FOLDER | OFlag::O_NOFOLLOW, Mode::empty())?);
-        }
-        act(Place { folder: inner.as_ref().unwrap_or(&self.folder).as_fd(), name, follow: false })
+    /// The place of `path`, which is below the root.
+    pub fn reach(&self, path: &Path) -> io::Result<Place> {
+        self.folder.below(path.strip_prefix(self.root).map_err(io::Error::other)?)
     }
 
     pub fn remove_empty_folder(&self, path: &Path) -> Result<()> {
-        self.reach(path, |place| unlinkat(place.folder, place.name, UnlinkatFlags::RemoveDir)).on(path)
+        self.reach(path).and_then(|place| place.remove_empty_folder()).on(path)
     }
 
     /// Removes a file or link, or a folder with all that it holds.
     pub fn remove(&self, path: &Path) -> Result<()> {
-        match self.reach(path, |place| unlinkat(place.folder, place.name, UnlinkatFlags::NoRemoveDir)) {
-            Ok(()) | Err(Errno::ENOENT) => Ok(()),
-            Err(Errno::EISDIR) => {
-                children(path).iter().try_for_each(|entry| self.remove(&entry.path))?;
-                self.remove_empty_folder(path)
-            }
-            failed => failed.on(path).map_err(|error| not_removed(path, &error)),
+        match self.reach(path).and_then(|place| place.remove_all()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.on(path).map_err(|error| not_removed(path, &error)),
         }
     }
 }
@@ -120,7 +102,7 @@ pub fn remove(path: &Path) -> Result<bool> {
     if found.is_dir() && fs::canonicalize(&exact).is_ok_and(|real| real.parent().is_none()) {
         return Err(not_removed(path, &Error::command("it is the root folder")));
     }
-    let removed = if found.is_dir() { fs::remove_dir_all(&exact) } else { fs::remove_file(&exact) };
+    let removed = Place::at(&exact).and_then(|place| place.remove_all());
     removed.on(path).map_err(|error| not_removed(path, &error))?;
     files::changed(&exact);
     Ok(true)

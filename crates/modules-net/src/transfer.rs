@@ -1,7 +1,7 @@
 //! The part of `cp` that moves files between a minion and its master: what `salt-cp` calls, and `cp.push`.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{Read, Write};
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, Result, Value, function, map};
@@ -52,12 +52,7 @@ fn recv_chunked(
     }
     if append {
         files::changed(dest);
-        return OpenOptions::new()
-            .append(true)
-            .open(dest)
-            .and_then(|mut file| file.write_all(&data))
-            .map(|()| true)
-            .on(dest);
+        return files::write_in_place(dest, &data, true).map(|()| true);
     }
     dest.parent().map(files::create_dirs).transpose()?;
     files::write(dest, &data, Access { mode, ..Access::default() }).map(|()| true)

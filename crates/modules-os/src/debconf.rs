@@ -8,7 +8,7 @@ use rocksalt_host::Tool;
 
 use crate::arguments::Text;
 use crate::platform::family;
-use crate::settings::{self, one_line};
+use crate::settings::one_line;
 use crate::tools;
 
 pub static MODULE: Module = Module {
@@ -100,7 +100,7 @@ fn set_template(
     #[arg(default = "base")] saltenv: &str,
     #[arg(kwargs)] variables: &Map,
 ) -> Result<bool> {
-    let rendered = settings::private_folder()?;
+    let rendered = rocksalt_host::files::private_folder()?;
     let mut arguments =
         args![path, rendered.path().join("answers"), template, saltenv; "context" => context, "defaults" => defaults];
     arguments.named.update(variables);

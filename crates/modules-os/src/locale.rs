@@ -189,7 +189,7 @@ fn gen_locale(
     } else {
         return Err(Error::command("Command \"locale-gen\" or \"localedef\" was not found on this system."));
     };
-    Ok(if verbose { tools::record(&done).into() } else { done.succeeded().into() })
+    Ok(if verbose { done.record().into() } else { done.succeeded().into() })
 }
 
 /// Makes `name` the system's locale.

@@ -1,6 +1,6 @@
 //! Running the system's tools, and returning what they say in the shapes that Salt does.
 
-use rocksalt_core::{Dispatch, Error, Map, Result, Value, args, map};
+use rocksalt_core::{Dispatch, Error, Map, Result, Value, args};
 use rocksalt_host::{Finished, Tool, which};
 
 /// For a module's `unavailable`: the reason, if the program is not installed.
@@ -32,11 +32,6 @@ pub fn printed<'a>(
 ) -> Result<String> {
     let Finished { stdout, stderr, .. } = run(cx, program, arguments)?;
     Ok(if stdout.is_empty() || stderr.is_empty() { stdout + &stderr } else { format!("{stdout}\n{stderr}") })
-}
-
-/// As `cmd.run_all` returns it.
-pub fn record(done: &Finished) -> Map {
-    map! { "pid" => done.pid, "retcode" => done.retcode, "stdout" => &done.stdout, "stderr" => &done.stderr }
 }
 
 /// Runs a program as another user, or keeps the white space that ends its output. Nothing of it is logged.

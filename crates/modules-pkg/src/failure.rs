@@ -28,8 +28,7 @@ pub fn unless_errors(message: &str, errors: Vec<String>, changes: Map) -> Result
 
 pub fn upgrade_failed(done: Finished, changes: Map) -> Error {
     let error = Error::command("Problem encountered upgrading packages.").cause(complaint(&done));
-    let stdout = redact(&done.stdout);
-    let result = map! { "pid" => done.pid, "retcode" => done.retcode, "stdout" => stdout, "stderr" => done.stderr };
+    let result = Finished { stdout: redact(&done.stdout), ..done }.record();
     error.with_info(map! { "changes" => changes, "result" => result })
 }
 

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use rocksalt_core::{Error, IoContext, Module, Result};
+use rocksalt_host::guarded::Place;
 
 pub static MODULES: &[&Module] = &[&archive::MODULE, &git::MODULE];
 
@@ -15,8 +16,10 @@ fn remove_all(path: &Path) -> Result<bool> {
     if path.parent().is_none() && path.is_absolute() {
         return Err(Error::command("Refusing to remove the root directory"));
     }
-    let Ok(found) = fs::symlink_metadata(path) else { return Ok(false) };
-    if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.on(path)?;
+    if fs::symlink_metadata(path).is_err() {
+        return Ok(false);
+    }
+    Place::at(path).and_then(|place| place.remove_all()).on(path)?;
     rocksalt_host::files::changed(path);
     Ok(true)
 }

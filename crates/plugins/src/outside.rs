@@ -78,8 +78,7 @@ pub fn server_of(url: &str) -> &str {
 
 /// Text that errors may point into but not show. `name` says where it is from.
 pub fn secret_text(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>> {
-    let text = String::from_utf8(bytes).map_err(|_| Error::command(format!("{name} is not UTF-8 text")))?;
-    Ok(Source::secret(name, text.strip_prefix('\u{feff}').unwrap_or(&text)))
+    Ok(Source::secret(name, rocksalt_core::text::decode(&bytes, name)?))
 }
 
 pub fn read_secret_text(opts: &Config, path: &str) -> Result<Arc<Source>> {

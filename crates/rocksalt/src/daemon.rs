@@ -132,11 +132,9 @@ fn detach() -> Result<()> {
 /// Makes the daemon's folders and log file, and gives them to its user.
 fn prepare_folders(config: &Config, pid_file: &File) -> Result<()> {
     let folders = ["pki_dir", "cachedir", "sock_dir"].map(|key| config.path(key));
-    let is_new = !folders[0].exists();
+    files::create_private_dir(&folders[0])?;
     folders.iter().try_for_each(|folder| files::create_dirs(folder))?;
-    if is_new {
-        fs::set_permissions(&folders[0], std::os::unix::fs::PermissionsExt::from_mode(0o700)).on(&folders[0])?;
-    }
+
     let log_file = logging::open_file();
     let user = accounts::user_named(config.str("user").unwrap_or_default());
     let Some(user) = user.filter(|user| accounts::is_root() && !user.uid.is_root() && config.flag("verify_env")) else {

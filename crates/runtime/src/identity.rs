@@ -1,8 +1,6 @@
 //! The id of a minion whose config has none.
 
-use std::{fs, io};
-
-use rocksalt_core::{Config, Error, IoContext, Result, Value};
+use rocksalt_core::{Config, Error, Result, Value};
 use rocksalt_host::files;
 
 /// The id in the `minion_id` file. Without one, the id is guessed from the host's name, and kept there.
@@ -11,11 +9,8 @@ pub fn minion_id(config: &Config) -> Result<String> {
         (config.root_dir()?.join("etc/salt"), config.get("minion_id_caching").is_none_or(Value::is_truthy));
     let file = folder.join("minion_id");
     if caching {
-        let text = match fs::read_to_string(&file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-            read => read.on(&file)?,
-        };
-        let id = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default().trim();
+        let text = rocksalt_core::text::read_or_empty(&file)?;
+        let id = text.lines().next().unwrap_or_default().trim();
         if !id.is_empty() && id != "localhost" {
             return Ok(id.to_owned());
         }
@@ -24,7 +19,7 @@ pub fn minion_id(config: &Config) -> Result<String> {
         return Err(Error::unsupported("the setting 'id_function'").at(config.span("id_function")).hint("set `id`"));
     }
     let id = shortened(rocksalt_grains::guess_minion_id(), config);
-    let keep = || files::create_dirs(&folder).and_then(|()| files::write(&file, id.as_bytes(), Default::default()));
+    let keep = || files::create_dirs(&folder).and_then(|()| files::write_own(&file, id.as_bytes()));
     if let Some(Err(error)) = (caching && config.str("__role") == Some("minion")).then(keep) {
         log::warn!("Could not cache minion ID: {error}");
     }

@@ -1,4 +1,4 @@
-use rocksalt_core::{Config, IoContext, Map, Result};
+use rocksalt_core::{Config, Map, Result};
 use rocksalt_pycompat::hashlib::Algorithm;
 use rocksalt_wire::payload;
 
@@ -32,7 +32,7 @@ impl Refresh {
 
     pub fn ask(self, config: &Config) -> Result<()> {
         rocksalt_host::files::create_dirs(&config.path("cachedir"))?;
-        std::fs::write(self.file(config), "").on(self.file(config))
+        rocksalt_host::files::write_own(&self.file(config), b"")
     }
 
     /// Whether it has been asked for since the last call.

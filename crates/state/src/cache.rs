@@ -25,7 +25,7 @@ pub fn write(path: &Path, value: &Value) -> Result<()> {
 
 /// Writes a file in `folder` under a temporary name.
 pub fn stage(folder: &Path, value: &Value) -> Result<NamedTempFile> {
-    fs::create_dir_all(folder).on(folder)?;
+    rocksalt_host::files::create_dirs(folder)?;
     let mut staged = tempfile::Builder::new().prefix(".rocksalt-").tempfile_in(folder).on(folder)?;
     staged.write_all(&pack(value)).on(folder)?;
     Ok(staged)

@@ -1,6 +1,7 @@
 //! Salt's wire protocol: encoding, cryptography, ZMTP and the event bus's framing.
 
 pub mod events;
+pub mod owned;
 pub mod payload;
 pub mod rsa;
 pub mod seal;

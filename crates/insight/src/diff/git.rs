@@ -1,6 +1,5 @@
 //! A revision's files, in a private folder. The repository itself is only read.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Error, IoContext, Result};
@@ -66,9 +65,7 @@ impl Repository {
 
     /// Files that git ignores, such as a pillar file of secrets, are the same in every revision.
     pub fn export(&self, tree: &str) -> Result<Export> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix("rocksalt-diff-").permissions(private).tempdir().on(std::env::temp_dir())?;
+        let folder = rocksalt_host::files::private_folder()?;
         let top = folder.path().join("tree");
         check_out(&self.top, tree, &top, &folder.path().join("index"))?;
         let ignored = git(&self.top)

@@ -58,7 +58,9 @@ fn may_use(id: &str, tag: &str) -> bool {
         [whole] => Jid::new(whole).is_err() && !matches!(whole, "" | "key" | "auth" | "new_job"),
         _ => true,
     };
-    is_allowed && tag.len() <= MAX_TAG_BYTES && !tag.contains(char::is_control)
+    is_allowed
+        && tag.len() <= MAX_TAG_BYTES
+        && !tag.contains(|c: char| c.is_control() || rocksalt_core::terminal::steers(c))
 }
 
 #[cfg(test)]

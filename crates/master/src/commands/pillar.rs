@@ -5,6 +5,8 @@ use std::sync::mpsc;
 use rocksalt_core::logging::Level;
 use rocksalt_core::store::Bank;
 use rocksalt_core::{Diagnostic, ErrorKind, FromValue, Map, MinionId, PillarRequest, Result, Severity, Value, map};
+use rocksalt_git::timed::time_limit;
+use rocksalt_host::process::with_time_limit;
 use rocksalt_runtime::{Reporter, Session, Surroundings};
 use rocksalt_wire::payload;
 use rocksalt_wire::seal::SymmetricKey;
@@ -100,7 +102,8 @@ pub fn compile_pillar(
         ..Surroundings::new(reporter.into())
     };
     let compile = || Session::start(opts, surroundings).and_then(|session| session.first_pillar(request));
-    let pillar = master.bus.metrics.time_pillar(compile);
+    // A program that hangs would keep its place in the lane for ever.
+    let pillar = with_time_limit(time_limit(&master.config), || master.bus.metrics.time_pillar(compile));
     (pillar, reports.try_iter().collect())
 }
 

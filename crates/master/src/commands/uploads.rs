@@ -33,13 +33,16 @@ pub fn receive(master: &Master, sender: &Proven, load: &Map) -> Result<bool> {
     let Some(offset) = offset.filter(|offset| offset.saturating_add(data.len() as u64) <= limit) else {
         return refuse("it is larger than file_recv_max_size");
     };
-    let path = master.config.path("cachedir").join("minions").join(&**sender.id()).join("files").join(parts.join("/"));
+    let folder = master.config.path("cachedir").join("minions").join(&**sender.id()).join("files");
+    let path = folder.join(parts.join("/"));
     let write = || {
+        files::create_private_dir(&folder)?;
         path.parent().map(files::create_dirs).transpose()?;
         let mut options = OpenOptions::new();
         options
             .write(true)
             .create(true)
+            .mode(0o644)
             .truncate(offset == 0)
             .custom_flags(nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK);
         options.open(&path).and_then(|file| file.write_all_at(data, offset)).on(&path)

@@ -54,9 +54,7 @@ impl Staged {
     fn copy(&mut self, index: usize, first: &str, find: &dyn Fn(&str) -> Result<Option<PathBuf>>) -> Result<String> {
         let folder = match &mut self.folder {
             Some(folder) => folder,
-            none => {
-                none.insert(tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir().on("/tmp")?)
-            }
+            none => none.insert(rocksalt_host::files::private_folder()?),
         };
         let place = |path: &str| format!("{}/{index}{}", folder.path().display(), normpath(path));
         let (mut waiting, mut seen) = (vec![normpath(first)], BTreeSet::new());

@@ -1,6 +1,6 @@
 //! Adding, removing and trusting keys, for the functions and the states alike.
 
-use rocksalt_core::{Error, IoContext, Map, Result, Value, map};
+use rocksalt_core::{Error, Map, Result, Value, map};
 
 use super::keychain::{Input, Keychain};
 use super::listing::Key;
@@ -31,7 +31,7 @@ impl Keychain {
     /// With `select`, only the keys that it names.
     pub fn import(&self, data: &Input, select: &[String]) -> Result<Imported> {
         if !select.is_empty() {
-            let folder = tempfile::tempdir().on(std::env::temp_dir())?;
+            let folder = rocksalt_host::files::private_folder()?;
             let scratch = Self::scratch(folder.path());
             let all = scratch.import_with(&["--no-autostart", "--import"], data)?;
             let chosen = scratch.export(select, false, None)?;

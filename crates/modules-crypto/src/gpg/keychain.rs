@@ -2,12 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read};
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rocksalt_core::{Dispatch, Error, IoContext, Result, Value, args};
+use rocksalt_host::guarded;
 use rocksalt_host::{accounts, environment, which};
 
 /// Where the keys are, as a caller says it.
@@ -93,6 +94,7 @@ impl Place {
             (None, _) => home_variable(cx, name)?.unwrap_or_else(|| user.dir.join(".gnupg")),
         };
         let ids = (user.uid.as_raw(), user.gid.as_raw());
+        given(&self.keyring).iter().chain([&home]).try_for_each(|path| guarded::check(path).on(path))?;
         if !home.exists() {
             cx.call("file.mkdir", args![&home; "user" => ids.0, "group" => ids.1, "mode" => "0700"])?;
         }
@@ -126,7 +128,7 @@ impl Keychain {
             if fs::symlink_metadata(path).on(path)?.is_dir() {
                 fs::read_dir(path).on(path)?.try_for_each(|entry| give(&entry.on(path)?.path(), (uid, gid)))?;
             }
-            lchown(path, Some(uid), Some(gid)).on(path)
+            guarded::lchown(path, Some(uid), Some(gid)).on(path)
         }
         let Some(owner) = self.owner.filter(|_| self.runs_as().is_none()) else { return Ok(()) };
         self.keyring.iter().filter(|path| path.exists()).chain([&self.home]).try_for_each(|path| give(path, owner))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use rocksalt_core::{Dispatch, Error, ErrorKind, IoContext, Map, Result, Value, args, function, map};
+use rocksalt_core::{Dispatch, Error, ErrorKind, Map, Result, Value, args, function, map};
 use rocksalt_pycompat::round_float;
 
 use super::client::{Answer, Client, code, or_logged};
@@ -128,7 +128,7 @@ pub fn read_script(cx: &dyn Dispatch, source: &str, saltenv: &str) -> Result<Vec
     };
     let path =
         path.filter(|path| path.exists()).ok_or_else(|| Error::failed(format!("File {source} does not exist")))?;
-    Ok(statements(std::fs::read_to_string(&path).on(&path)?.trim_start_matches('\u{feff}')))
+    Ok(statements(&rocksalt_core::text::read(&path)?))
 }
 
 /// Splits a script as the client would, with `DELIMITER` lines, and drops its comments.

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Result, Value, function, map};
-use rocksalt_host::{Finished, Tool, accounts};
+use rocksalt_host::succeeded;
+use rocksalt_host::{Tool, accounts};
 
-use super::psql::{find_program, run_program, succeeded};
+use super::psql::{find_program, run_program};
 
 /// Whether a folder is a data directory.
 #[function]
@@ -80,10 +81,6 @@ pub struct Settings {
     wal_segsize: Option<String>,
 }
 
-fn describe(done: Finished) -> Map {
-    map! { "pid" => done.pid, "retcode" => done.retcode, "stdout" => done.stdout, "stderr" => done.stderr }
-}
-
 /// Creates a cluster with `pg_createcluster`, and returns what that printed, or false.
 #[function]
 pub fn cluster_create(
@@ -102,7 +99,7 @@ pub fn cluster_create(
         .flag("--data-checksums", settings.data_checksums)
         .option("--wal-segsize", given(&settings.wal_segsize))
         .run(cx)?;
-    Ok(if done.succeeded() { describe(done).into() } else { false.into() })
+    Ok(if done.succeeded() { done.record().into() } else { false.into() })
 }
 
 /// Each cluster by `version/name`.
@@ -151,7 +148,7 @@ pub fn cluster_remove(
 ) -> Result<Value> {
     let done = Tool::new("pg_dropcluster")?.flag("--stop", stop).args([version, name]).run(cx)?;
     let changes = done.succeeded().then(|| ("changes", format!("Successfully removed cluster {version}/{name}")));
-    let mut ret = describe(done);
+    let mut ret = done.record();
     ret.extend(changes);
     Ok(ret.into())
 }

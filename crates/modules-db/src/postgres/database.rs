@@ -2,9 +2,10 @@
 
 use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, function};
+use rocksalt_host::succeeded;
 
 use super::extension::is_installed_extension;
-use super::psql::{Connection, DbArguments, Login, Server, succeeded};
+use super::psql::{Connection, DbArguments, Login, Server};
 use super::sql::{clause, column, folded_identifier, identifier, literal};
 
 /// Every database, with its owner, encoding, locale, privileges and tablespace.

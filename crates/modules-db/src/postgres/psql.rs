@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, args, function, map};
+use rocksalt_host::succeeded;
 use rocksalt_host::which;
 
 use super::sql::{self, column, literal};
@@ -103,10 +104,6 @@ pub fn run_program(
     Ok(ran)
 }
 
-pub fn succeeded(ran: &Value) -> bool {
-    ran.get("retcode").and_then(Value::as_int) == Some(0)
-}
-
 fn text_of<'a>(ran: &'a Value, stream: &str) -> &'a str {
     ran.get(stream).and_then(Value::as_str).unwrap_or_default()
 }
@@ -136,6 +133,8 @@ impl Connection {
         // `--dbname` would take a name with `=` in it for a connection string.
         let database = or_setting(maintenance_db, "maintenance_db")?.unwrap_or_else(|| "postgres".into());
         let mut env = map! { "PGDATABASE" => database, "PGCLIENTENCODING" => "UTF8" };
+        // libpq would wait for ever for a server that accepts and then says nothing.
+        env.insert("PGCONNECT_TIMEOUT", "30");
         env.extend(or_setting(password, "pass")?.map(|password| ("PGPASSWORD", password)));
         // Inside a literal, psql finds none of its own commands or variables.
         run_program(cx, command, runas, env, &format!("SELECT {} \\gexec\n", literal(sql)))

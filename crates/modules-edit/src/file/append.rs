@@ -44,7 +44,7 @@ impl Addition {
             return Err(not_found(call, &name).hint("set `makedirs: True` to create its folder"));
         }
         let chunks = if urls.is_empty() { self.chunks(call) } else { self.templates.render(call, &urls)? };
-        files::create_dirs(folder)?;
+        files::create_dirs_with(folder, 0o777)?;
         add(Gathered { document: document.require_text()?, name, chunks })
     }
 

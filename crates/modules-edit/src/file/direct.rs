@@ -1,12 +1,12 @@
 //! Execution functions that write without looking at what the file has.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use rocksalt_core::{Args, IoContext, Result, Value, function};
 use rocksalt_host::files::{self, Access};
+use rocksalt_host::guarded::{self, OFlag};
 use rocksalt_host::paths::expand_user;
 
 use crate::document::Document;
@@ -36,11 +36,7 @@ impl Lines {
 pub fn append(path: &str, #[arg(flatten)] added: Lines) -> Result<String> {
     let path = &*expand_user(path);
     if files::is_kernel_interface(Path::new(path)) {
-        OpenOptions::new()
-            .append(true)
-            .open(path)
-            .and_then(|mut file| file.write_all(added.text().as_bytes()))
-            .on(path)?;
+        files::write_in_place(Path::new(path), added.text().as_bytes(), true)?;
     } else {
         let document = Document::read(path)?;
         let mut content = document.bytes().to_vec();
@@ -66,7 +62,7 @@ pub fn prepend(path: &str, #[arg(flatten)] added: Lines) -> Result<String> {
 pub fn write(path: &str, #[arg(flatten)] content: Lines) -> Result<String> {
     let path = &*expand_user(path);
     if files::is_kernel_interface(Path::new(path)) {
-        fs::write(path, content.text()).on(path)?;
+        files::write_in_place(Path::new(path), content.text().as_bytes(), false)?;
     } else {
         files::write(Path::new(path), content.text().as_bytes(), Access::default())?;
     }
@@ -77,7 +73,7 @@ pub fn write(path: &str, #[arg(flatten)] content: Lines) -> Result<String> {
 #[function]
 pub fn seek_read(path: &str, size: u64, offset: u64) -> Result<Value> {
     let path = &*expand_user(path);
-    let (mut file, mut bytes) = (File::open(path).on(path)?, Vec::new());
+    let (mut file, mut bytes) = (guarded::open(path).on(path)?, Vec::new());
     file.seek(SeekFrom::Start(offset)).on(path)?;
     file.take(size).read_to_end(&mut bytes).on(path)?;
     Ok(Value::bytes(bytes))
@@ -88,7 +84,7 @@ pub fn seek_read(path: &str, size: u64, offset: u64) -> Result<Value> {
 pub fn seek_write(path: &str, data: Value, offset: u64) -> Result<usize> {
     let path = &*expand_user(path);
     let data = if let Value::Bytes(bytes) = data { bytes.to_vec() } else { data.to_string().into_bytes() };
-    let file = OpenOptions::new().write(true).open(path).on(path)?;
+    let file = guarded::open_as(path, OFlag::O_WRONLY).on(path)?;
     file.write_all_at(&data, offset).and_then(|()| file.sync_all()).on(path)?;
     Ok(data.len())
 }
@@ -97,7 +93,7 @@ pub fn seek_write(path: &str, data: Value, offset: u64) -> Result<usize> {
 #[function]
 pub fn truncate(path: &str, length: u64) -> Result<()> {
     let path = &*expand_user(path);
-    OpenOptions::new().write(true).open(path).and_then(|file| file.set_len(length)).on(path)?;
+    guarded::open_as(path, OFlag::O_WRONLY).and_then(|file| file.set_len(length)).on(path)?;
     files::changed(Path::new(path));
     Ok(())
 }

@@ -7,6 +7,7 @@ use rocksalt_core::url::redact;
 use rocksalt_core::{
     Args, Dispatch, Error, FromValue, IoContext, Map, Outcome, Result, State, StateCall, Value, args, function, map,
 };
+use rocksalt_host::guarded;
 use rocksalt_host::paths::expand_user;
 use rocksalt_host::which;
 use rocksalt_pycompat::{path, shlex};
@@ -197,8 +198,9 @@ impl Patch {
 
     fn converge(&self, call: &StateCall<'_>) -> Result<Outcome> {
         let (target, reject_file) = (self.target()?, self.reject_file()?);
+        [&*target].into_iter().chain(reject_file).try_for_each(|path| guarded::check(path).on(path))?;
         let (options, strip) = vet(words(&self.options)?, self.strip)?;
-        let scratch = tempfile::Builder::new().prefix("rocksalt-patch-").tempdir().on(std::env::temp_dir())?;
+        let scratch = rocksalt_host::files::private_folder()?;
         let [patch_file, output, rejects] =
             ["patch", "output", "rejects"].map(|name| scratch.path().join(name).to_string_lossy().into_owned());
         self.download(call, &patch_file)?;

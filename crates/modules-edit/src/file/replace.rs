@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use rocksalt_core::{Args, Error, IoContext, Outcome, Result, State, StateCall, Value, function};
+use rocksalt_host::guarded;
 use rocksalt_host::paths::expand_user;
 use rocksalt_pycompat::{codecs, re};
 
@@ -144,9 +145,9 @@ impl Substitution {
         let (Ok(target), true) = (fs::read_link(path), self.backup.is_truthy()) else { return Ok(()) };
         let link = format!("{path}{}", self.backup);
         if fs::symlink_metadata(&link).is_ok() {
-            fs::remove_file(&link).on(&link)?;
+            guarded::remove_file(&link).on(&link)?;
         }
-        std::os::unix::fs::symlink(format!("{}{}", target.display(), self.backup), &link).on(&link)
+        guarded::symlink(format!("{}{}", target.display(), self.backup), &link).on(&link)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rocksalt_core::{Args, Error, ErrorKind, IoContext, Map, Result, Value, function, map};
-use rocksalt_host::{Finished, Program, accounts, which};
+use rocksalt_host::{Finished, Program, accounts, files, guarded, which};
 
 use super::key::FingerprintHash;
 use super::user_file::UserFile;
@@ -85,8 +85,8 @@ impl KnownHosts {
         if !path.is_absolute() {
             return Err(Error::failed("Cannot determine absolute path to file."));
         }
-        let file = UserFile { path, owner };
-        file.check_links().map(|()| Self(file))
+        guarded::check(&path).on(&path)?;
+        Ok(Self(UserFile { path, owner }))
     }
 
     /// The host's entries, each with the number of its line.
@@ -118,13 +118,18 @@ impl KnownHosts {
         if !path.is_file() {
             return Err(Error::failed(format!("Known hosts file {} does not exist", path.display())));
         }
-        let Finished { retcode, stdout, stderr, .. } = tool("ssh-keygen")?.args(arguments).arg("-f").arg(path).run()?;
-        let said = format!("{stdout}\n{stderr}").trim().to_owned();
+        // It works on a copy, since it would follow a link that the user swaps in.
+        let (document, scratch) = (self.0.read()?, files::private_folder()?);
+        let copy = scratch.path().join("known_hosts");
+        std::fs::write(&copy, document.bytes()).on(&copy)?;
+        let Finished { retcode, stdout, stderr, .. } =
+            tool("ssh-keygen")?.args(arguments).arg("-f").arg(&copy).run()?;
+        let said = format!("{stdout}\n{stderr}").trim().replace(&*copy.to_string_lossy(), &path.to_string_lossy());
         if retcode != 0 {
             return Err(Error::failed(said));
         }
-        let access = self.0.ownership();
-        std::os::unix::fs::lchown(path, access.uid, access.gid).on(path).map(|()| said)
+        let revision = document.revise(std::fs::read(&copy).on(&copy)?);
+        revision.backed_up(&".old".into()).with_access(self.0.ownership()).save().map(|()| said)
     }
 
     pub fn remove(&self, hostname: &str, port: Option<u32>) -> Result<String> {

@@ -1,13 +1,11 @@
 //! Files that root edits on a user's behalf, often in a folder that the user controls.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 
-use rocksalt_core::{Error, IoContext, Result};
+use rocksalt_core::{IoContext, Result};
 use rocksalt_host::accounts::{self, User};
 use rocksalt_host::files::{self, Access};
-use rocksalt_host::paths::real_path;
+use rocksalt_host::guarded::Place;
 use rocksalt_host::{Program, which};
 
 use crate::document::Document;
@@ -19,23 +17,7 @@ pub struct UserFile {
 }
 
 impl UserFile {
-    /// Refuses a user's link to what is not that user's: writing there would lend them root's rights.
-    pub fn check_links(&self) -> Result<()> {
-        let owner_of = |path: &Path| path.ancestors().find_map(|path| fs::metadata(path).ok()).map(|found| found.uid());
-        for link in self.path.ancestors() {
-            if let Some(maker) = fs::symlink_metadata(link).ok().filter(fs::Metadata::is_symlink).map(|link| link.uid())
-                && maker != 0
-                && owner_of(&real_path(link)) != Some(maker)
-            {
-                let link = link.display();
-                return Err(Error::command(format!("{link} is a link to something that its owner does not own")));
-            }
-        }
-        Ok(())
-    }
-
     pub fn read(&self) -> Result<Document> {
-        self.check_links()?;
         Document::read_or_new(&self.path)
     }
 
@@ -52,10 +34,13 @@ impl UserFile {
         }
         let ownership = self.ownership();
         if let Some(folder) = self.path.parent().filter(|folder| !folder.is_dir()) {
-            files::create_dirs(folder)?;
             if self.owner.is_some() {
-                fs::set_permissions(folder, Permissions::from_mode(0o700)).on(folder)?;
-                lchown(folder, ownership.uid, ownership.gid).on(folder)?;
+                files::create_private_dir(folder)?;
+                Place::to_hand_over(folder, false)
+                    .and_then(|place| place.set_owner(ownership.uid, ownership.gid))
+                    .on(folder)?;
+            } else {
+                files::create_dirs(folder)?;
             }
             relabel(folder)?;
         }

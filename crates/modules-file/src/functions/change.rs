@@ -1,10 +1,10 @@
 //! Changing a file's owner, mode, times or name, and copying, linking and removing it.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::path::Path;
 
-use nix::fcntl::AT_FDCWD;
-use nix::sys::stat::{UtimensatFlags, utimensat};
+use rocksalt_host::guarded::{self, OFlag, Place};
+
 use nix::sys::time::TimeSpec;
 use rocksalt_core::{Error, FromValue, IoContext, Map, Result, Value, function, map};
 use rocksalt_host::files::{self, Access};
@@ -13,7 +13,7 @@ use rocksalt_pycompat::path::normpath;
 use crate::home_path::HomePath;
 use crate::mode::Mode;
 use crate::owner::Owner;
-use crate::permissions::{self, Permissions, Place};
+use crate::permissions::{self, Permissions};
 use crate::transfer::{self, Links};
 use crate::tree;
 
@@ -33,7 +33,7 @@ pub fn set_mode(path: &HomePath, mode: &Value) -> Result<Value> {
     let Some(wanted) = Mode::from_value(mode) else {
         return Ok(format!("Invalid Mode {}", mode.to_string().trim_start_matches(['0', 'O', 'o'])).into());
     };
-    Place::at(path, true).set_mode(wanted).on(path)?;
+    Place::through(path).and_then(|place| place.set_mode(wanted.bits())).on(path)?;
     files::changed(path);
     Ok(Mode::of(&permissions::metadata(path, true)?).into())
 }
@@ -61,7 +61,7 @@ fn give(path: &HomePath, owner: &Owner) -> Result<Option<String>> {
     if !faults.is_empty() {
         return Ok(Some(faults));
     }
-    Place::at(path, path.exists()).set_owner(owner).on(path)?;
+    Place::to_hand_over(path, path.exists()).and_then(|place| place.set_owner(owner.uid(), owner.gid())).on(path)?;
     files::changed(path);
     Ok(None)
 }
@@ -70,7 +70,7 @@ fn give(path: &HomePath, owner: &Owner) -> Result<Option<String>> {
 #[function]
 pub fn lchown(path: &HomePath, user: &Value, group: &Value) -> Result<()> {
     let owner = Owner::new(user, group).require_known(false).map_err(|error| Error::command(error.message()))?;
-    Place::at(path, false).set_owner(&owner).on(path)
+    guarded::lchown(path, owner.uid(), owner.gid()).on(path)
 }
 
 /// Sets a file's times, by default to now, and makes it if it is missing.
@@ -82,10 +82,16 @@ pub fn touch(name: &HomePath, #[arg(default)] atime: &Value, #[arg(default)] mti
         None => Err(Error::invocation("atime and mtime must be integers")),
     };
     let (atime, mtime) = (time(atime)?, time(mtime)?);
-    let made = if name.exists() { Ok(()) } else { OpenOptions::new().append(true).create(true).open(name).map(drop) };
-    let made = made.map_err(|error| nix::Error::from_raw(error.raw_os_error().unwrap_or_default()));
-    let touched = made.and_then(|()| utimensat(AT_FDCWD, &**name, &atime, &mtime, UtimensatFlags::FollowSymlink));
-    touched.map_err(|error| Error::command(error.desc()).cause(format!("could not touch {name}")))?;
+    let touched = Place::through(name).and_then(|place| {
+        if place.metadata().is_err() {
+            place.open(OFlag::O_WRONLY | OFlag::O_CREAT)?;
+        }
+        place.set_times(&atime, &mtime)
+    });
+    let reason = |error: std::io::Error| {
+        error.raw_os_error().map_or(error.to_string(), |code| nix::Error::from_raw(code).desc().into())
+    };
+    touched.map_err(|error| Error::command(reason(error)).cause(format!("could not touch {name}")))?;
     files::changed(name);
     Ok(true)
 }
@@ -93,7 +99,7 @@ pub fn touch(name: &HomePath, #[arg(default)] atime: &Value, #[arg(default)] mti
 /// Makes `path` a hard link to `src`.
 #[function]
 pub fn link(src: &HomePath, path: &Path) -> Result<bool> {
-    let linked = fs::hard_link(src.absolute_or(RELATIVE)?, path).on(src);
+    let linked = guarded::hard_link(src.absolute_or(RELATIVE)?, path).on(src);
     linked.map_err(|error| Error::command(format!("Could not create '{0}': {error} -> '{0}'", path.display())))?;
     files::changed(path);
     Ok(true)
@@ -124,7 +130,7 @@ pub fn symlink(
 /// Renames a file or folder within one file system.
 #[function]
 pub fn rename(src: &HomePath, dst: &HomePath) -> Result<bool> {
-    fs::rename(src.absolute_or(RELATIVE)?, dst)
+    guarded::rename(src.absolute_or(RELATIVE)?, dst)
         .on(src)
         .map_err(because(format!("Could not rename '{src}' to '{dst}'")))?;
     files::changed(dst);
@@ -170,17 +176,15 @@ pub fn copy(
             // Only root can give the copy away.
             let mode = Access { mode: permissions.access().mode, ..Access::default() };
             let access = if rocksalt_host::accounts::is_root() { permissions.access() } else { mode };
-            transfer::copy_file(src, &files::follow_links(dst), access)
+            transfer::copy_file(src, &files::follow_links(dst)?, access)
         }
         _ if !recurse => {
             return Err(Error::invocation("Cannot copy overwriting a directory without recurse flag set to true!"));
         }
         (false, true) => Err(Error::command("the source is a file, and the destination a folder")),
-        (true, _) => copy_folder(src, dst, remove_existing).and_then(|()| {
-            let place = Place::at(dst, false);
-            permissions.repair(place, place.status().on(dst)?, &mut <_>::default());
-            Ok(())
-        }),
+        (true, _) => {
+            copy_folder(src, dst, remove_existing).and_then(|()| permissions.repair_at(dst, false, &mut <_>::default()))
+        }
     };
     copied.map_err(because(format!("Could not copy '{src}' to '{dst}'")))?;
     Ok(true)
@@ -189,17 +193,17 @@ pub fn copy(
 fn copy_folder(from: &Path, to: &HomePath, afresh: bool) -> Result<()> {
     if afresh {
         transfer::make_way(from, to)?;
-        files::create_dirs(to.folder())?;
+        files::create_dirs_with(to.folder(), 0o777)?;
         return transfer::duplicate(from, to, Links::Follow);
     }
     let entries = tree::top_down(from, None);
-    files::create_dirs(to)?;
+    files::create_dirs_with(to, 0o777)?;
     for entry in entries {
         let copy = to.join(entry.path.strip_prefix(from).unwrap_or(Path::new("")));
         match (entry.is_dir, entry.is_link) {
             (true, true) => {}
-            (true, false) => files::create_dirs(&copy)?,
-            (false, _) => transfer::copy_file(&entry.path, &files::follow_links(&copy), Access::default())?,
+            (true, false) => files::create_dirs_with(&copy, 0o777)?,
+            (false, _) => transfer::copy_file(&entry.path, &files::follow_links(&copy)?, Access::default())?,
         }
     }
     Ok(())

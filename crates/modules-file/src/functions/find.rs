@@ -1,6 +1,6 @@
 //! `file.find`.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::os::unix::fs::MetadataExt;
@@ -221,7 +221,7 @@ fn modified(text: &str) -> Option<Test> {
 /// Searches a window that slides over the file, so a match may span up to one step.
 fn contains(path: &Path, pattern: &BytesRegex) -> Result<bool> {
     const STEP: usize = 256 << 10;
-    let (file, mut window) = (File::open(path).on(path)?, Vec::new());
+    let (file, mut window) = (rocksalt_host::guarded::open(path).on(path)?, Vec::new());
     while (&file).take(STEP as u64).read_to_end(&mut window).on(path)? > 0 {
         if pattern.is_match(&window)? {
             return Ok(true);

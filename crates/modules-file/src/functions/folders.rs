@@ -1,11 +1,11 @@
 //! Making folders, and removing empty ones.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
 use rocksalt_core::{Error, FromValue, IoContext, List, Map, Result, Value, function, list, map};
 use rocksalt_host::files;
+use rocksalt_host::guarded::Place;
 use rocksalt_pycompat::path::{dirname, normpath};
 
 use crate::folders;
@@ -87,7 +87,7 @@ impl Pruning {
             }
         }
         if is_due(root) {
-            pruning.record(root, fs::remove_dir(root).on(root));
+            pruning.record(root, Place::at(root).and_then(|place| place.remove_empty_folder()).on(root));
             files::changed(root);
         }
         pruning.succeeded = pruning.errors.is_empty() && (recurse || !pruning.deleted.is_empty());

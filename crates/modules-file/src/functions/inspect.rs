@@ -187,7 +187,7 @@ pub fn access(path: &HomePath, mode: &Value) -> Result<bool> {
 /// A file's text, or its bytes.
 #[function]
 pub fn read(path: &Path, #[arg(default)] binary: bool) -> Result<Value> {
-    let bytes = fs::read(path).on(path)?;
+    let bytes = rocksalt_host::guarded::read(path).on(path)?;
     Ok(if binary { Value::bytes(bytes) } else { codecs::decode(&bytes, "utf-8", "strict")?.into() })
 }
 

@@ -18,7 +18,7 @@ use crate::home_path::HomePath;
 use crate::install::{Existing, Install, Origin, Writing};
 use crate::mode::Mode;
 use crate::owner::{Owner, WindowsOnly, group_name, user_name};
-use crate::permissions::{self, Permissions, Place, Status};
+use crate::permissions::{self, Permissions, Status};
 use crate::selinux::Label;
 use crate::signature::{Fetching, Signatures};
 use crate::source::{self, Address, Request, Verification};
@@ -151,7 +151,7 @@ pub fn check_perms(
             .filter(|(key, _)| !test || **key != "mode")
             .map(|(key, it)| (format!("c{key}"), it)),
     );
-    permissions.enforce_on(cx, Place::at(name, follow_symlinks), &found, test, &mut outcome)?;
+    permissions.enforce_on(cx, (name, follow_symlinks), &found, test, &mut outcome)?;
     Ok(tuple(list![as_return(name, outcome), before]))
 }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use nix::sys::stat::{self, SFlag};
 use rocksalt_core::{Args, Dispatch, Error, IoContext, List, Map, Outcome, Result, Value, function, map};
 use rocksalt_host::files;
+use rocksalt_host::guarded::Place;
 
 use super::as_return;
 use crate::folders;
@@ -79,9 +80,9 @@ impl Node<'_> {
         if test {
             return Ok(Outcome::pending("").changes(changes));
         }
-        let mode = stat::Mode::from_bits_truncate(permissions.mode.unwrap_or(Mode::PRIVATE).bits());
-        match stat::mknod(&**name, kind.flag(), mode, stat::makedev(major, minor)) {
-            Err(nix::Error::EEXIST) => {
+        let mode = permissions.mode.unwrap_or(Mode::PRIVATE).bits();
+        match Place::at(name).and_then(|place| place.make_node(kind.flag(), mode, stat::makedev(major, minor))) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 return Ok(Outcome::failure(format!("File {name} exists and cannot be overwritten")));
             }
             made => made.on(name)?,

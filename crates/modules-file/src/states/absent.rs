@@ -1,6 +1,7 @@
 //! `file.absent` and `file.pruned`.
 
-use rocksalt_core::{Args, Converge, Error, Outcome, Plan, Result, StateCall, Value, map};
+use rocksalt_core::{Args, Converge, Error, IoContext, Outcome, Plan, Result, StateCall, Value, map};
+use rocksalt_host::guarded;
 
 use super::failed_as;
 use crate::functions::folders::Pruning;
@@ -26,6 +27,7 @@ impl Converge for Absent {
         if name.parent().is_none() {
             return Err(Error::failed("Refusing to make \"/\" absent"));
         }
+        name.parent().map_or(Ok(()), guarded::check).on(name)?;
         Ok(if name.is_file() || name.is_symlink() { Some("File") } else { name.is_dir().then_some("Directory") })
     }
 

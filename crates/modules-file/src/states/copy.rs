@@ -4,6 +4,7 @@ use std::fs::Metadata;
 
 use rocksalt_core::{Args, Converge, Diagnostic, Error, IoContext, Outcome, Plan, Result, StateCall, map};
 use rocksalt_host::files::Access;
+use rocksalt_host::guarded;
 use rocksalt_pycompat::path::{basename, join};
 
 use super::failed_as;
@@ -147,10 +148,12 @@ impl Copy {
 
     fn copy_folder(&self, call: &StateCall<'_>, job: &Job, outcome: &mut Outcome) -> Result<()> {
         let Job { destination, permissions, .. } = job;
-        transfer::duplicate(&rocksalt_host::paths::real_path(&self.source), destination, Links::Keep)?;
+        transfer::duplicate(&guarded::real_path(&self.source).on(&self.source)?, destination, Links::Keep)?;
         let copy = Tree::open(destination)?;
         for entry in tree::top_down(destination, None) {
-            copy.reach(&entry.path, |place| place.set_owner(&permissions.owner)).on(&entry.path)?;
+            copy.reach(&entry.path)
+                .and_then(|place| place.set_owner(permissions.owner.uid(), permissions.owner.gid()))
+                .on(&entry.path)?;
         }
         if self.preserve { Ok(()) } else { permissions.enforce(call.cx, destination, false, false, outcome) }
     }

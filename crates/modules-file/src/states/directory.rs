@@ -1,15 +1,17 @@
 //! `file.directory`.
 
 use std::fmt::Write;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Args, Diagnostic, Error, IoContext, Map, Outcome, Result, State, StateCall, Value, map};
+use rocksalt_host::guarded::{self, Place};
 
 use super::clean::{self, Kept};
 use crate::home_path::HomePath;
 use crate::mode::Mode;
 use crate::owner::{Owner, Ownership, WindowsOnly};
-use crate::permissions::{self, Permissions, Place};
+use crate::permissions::{self, Permissions};
 use crate::tree::{self, Tree};
 use crate::{folders, transfer};
 
@@ -153,6 +155,9 @@ impl Job<'_> {
                 None => outcome.changes = self.force_aside()?,
             }
         }
+        // A dry run has left the link that is in the way.
+        if link_is_in_the_way { name.parent().map_or(Ok(()), guarded::check) } else { guarded::check(name) }
+            .on(name)?;
         let survey = self.survey()?;
         outcome.changes.update(&survey.changes);
         if survey.changes.is_empty() && (self.call.test || outcome.changes.is_empty()) {
@@ -285,14 +290,17 @@ impl Job<'_> {
     fn repair_below(&self, adrift: &[(PathBuf, bool)], outcome: &mut Outcome) -> Result<()> {
         let tree = Tree::open(&self.name)?;
         for (path, is_dir) in adrift {
-            let repaired = tree.reach(path, |place| {
-                let place = Place { follow: self.state.follow_symlinks, ..place };
-                let status = place.status().or_else(|_| Place { follow: false, ..place }.status())?;
-                self.wanted_below(*is_dir).repair(place, status, outcome);
-                Ok(())
+            let repaired = tree.reach(path).and_then(|place| {
+                let follows = self.state.follow_symlinks && place.metadata()?.is_symlink() && path.exists();
+                self.wanted_below(*is_dir).repair(&if follows { Place::through(path)? } else { place }, path, outcome)
             });
-            if repaired != Err(nix::Error::ENOENT) {
-                repaired.on(path)?;
+            match repaired {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                // One link that may not be followed does not stop the rest.
+                Err(refusal) if refusal.raw_os_error().is_none() => {
+                    permissions::complain(outcome, &refusal.to_string())
+                }
+                repaired => repaired.on(path)?,
             }
         }
         Ok(())

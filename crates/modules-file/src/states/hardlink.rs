@@ -1,10 +1,10 @@
 //! `file.hardlink`.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rocksalt_core::{Args, Error, IoContext, Outcome, Result, State, StateCall, map};
+use rocksalt_host::guarded;
 
 use super::symlink::{preflight, preview_obstacle};
 use crate::home_path::HomePath;
@@ -91,7 +91,7 @@ impl Hardlink {
         let (done, to_do) =
             if found == Found::OtherLink { ("Set target of", "set target of") } else { ("Created new", "create new") };
         let link = format!("hard link {name} -> {target}");
-        (transfer::replace_with(name, |staged| fs::hard_link(target, staged)).on(target))
+        (transfer::replace_with(name, |staged| guarded::hard_link(target, staged)).on(target))
             .map_err(|error| error.into_comment(&format!("Unable to {to_do} {link}: Could not create '{name}': ")))?;
         Ok(Outcome::success(format!("{done} {link}")).changes(changes))
     }

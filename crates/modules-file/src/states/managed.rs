@@ -10,7 +10,7 @@ use crate::home_path::HomePath;
 use crate::install::{Existing, Install, Origin, Writing};
 use crate::mode::{FileMode, Mode};
 use crate::owner::{Owner, Ownership, WindowsOnly};
-use crate::permissions::{self, Permissions, Place};
+use crate::permissions::{self, Permissions};
 use crate::selinux::Label;
 use crate::signature::Fetching;
 use crate::source::{self, Address, Request, Verification};
@@ -158,9 +158,9 @@ impl ManagedFile<'_> {
     /// For a file whose content is to stay.
     fn set_permissions(&self, call: &StateCall<'_>, permissions: &Permissions) -> Result<Outcome> {
         let (name, mut outcome) = (self.name, Outcome::success(""));
-        let place = Place::at(name, self.options.writing.follow_symlinks);
-        let found = permissions::metadata(name, place.follow)?;
-        permissions.enforce_on(call.cx, place, &found, call.test, &mut outcome)?;
+        let follow = self.options.writing.follow_symlinks;
+        let found = permissions::metadata(name, follow)?;
+        permissions.enforce_on(call.cx, (name, follow), &found, call.test, &mut outcome)?;
         match (permissions.mode, Mode::of(&found)) {
             (Some(wanted), found) if call.test && wanted != found => {
                 outcome.comment =

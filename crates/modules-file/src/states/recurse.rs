@@ -1,6 +1,6 @@
 //! `file.recurse`.
 
-use rocksalt_core::{Args, Error, ErrorKind, Map, Outcome, Result, State, StateCall, Value, map};
+use rocksalt_core::{Args, Error, ErrorKind, IoContext, Map, Outcome, Result, State, StateCall, Value, map};
 
 use super::clean::{self, Kept};
 use super::directory::Directory;
@@ -99,6 +99,7 @@ impl State for Recurse {
         if name.exists() && !name.is_dir() {
             return Err(Error::failed(format!("The path {name} exists and is not a directory")));
         }
+        rocksalt_host::guarded::check(name).on(name)?;
         let manifest = self.selection.manifest(call.cx, name.as_str(), &sources, saltenv)?;
         if !call.test {
             folders::make(name, &owner, self.options.writing.dir_mode)?;

@@ -120,7 +120,7 @@ impl Serialize {
         if !self.merge_if_exists || !self.name.is_file() {
             return Ok(None);
         }
-        let bytes = std::fs::read(&self.name).on(&self.name)?;
+        let bytes = rocksalt_host::guarded::read(&self.name).on(&self.name)?;
         let text = String::from_utf8(bytes).map_or_else(|error| Value::bytes(error.into_bytes()), Value::from);
         let stored = convert(cx, "deserialize", format, text, options(Map::new(), &self.deserializer_opts)?);
         match stored.map_err(|error| match error.kind() {

@@ -1,15 +1,17 @@
 //! `file.symlink`.
 
 use std::fs;
+use std::io;
 use std::path::Path;
 
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Outcome, Result, State, StateCall, Value, map};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::path::{dirname, join, normpath};
 
 use crate::home_path::HomePath;
 use crate::mode::Mode;
 use crate::owner::{Account, Owner, Ownership, WindowsOnly, group_name, user_name};
-use crate::permissions::{Permissions, Place, Status};
+use crate::permissions::{Permissions, Status};
 use crate::{folders, transfer};
 
 /// Makes `name` a symbolic link to `target`.
@@ -87,8 +89,21 @@ impl Symlink {
         Self { name, target, ownership, mode, force, makedirs: true, ..Self::default() }
     }
 
+    fn status(&self) -> io::Result<Status> {
+        self.name.symlink_metadata().map(|found| Status::from(&found))
+    }
+
+    /// Only the link that was asked for changes hands, and none that a user has put in its place since.
+    fn hand_over(&self, owner: &Owner) -> io::Result<()> {
+        let link = guarded::Place::at(&self.name)?.hold()?;
+        if normpath(&link.read_link()?.to_string_lossy()) != normpath(&self.target) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        link.set_owner(owner.uid(), owner.gid())
+    }
+
     fn observe(&self) -> Found {
-        match (Place::at(&self.name, false).status(), fs::read_link(&self.name)) {
+        match (self.status(), fs::read_link(&self.name)) {
             (Ok(status), Ok(target)) => Found::Link { target: target.to_string_lossy().into(), status },
             (Ok(_), Err(_)) => Found::Other,
             (Err(_), _) => Found::Nothing,
@@ -151,7 +166,7 @@ impl Symlink {
             .map_err(|error| error.into_comment(&format!("Unable to create new symlink {name} -> {target}: ")))?;
         let mut outcome =
             Outcome::success(format!("Created new symlink {name} -> {target}")).changes(map! { "new" => name });
-        if self.adopt(Place::at(name, false).status().on(name)?, wanted).result == Some(false) {
+        if self.adopt(self.status().on(name)?, wanted).result == Some(false) {
             outcome.result = Some(false);
             outcome.comment += &format!(", but was unable to set ownership to {}", spell(&wanted.owner));
         }
@@ -163,7 +178,7 @@ impl Symlink {
         let (name, owner) = (&self.name, spell(&wanted.owner));
         if wanted.drift(status).is_empty() {
             Outcome::success(format!("Symlink {name} is present and owned by {owner}"))
-        } else if Place::at(name, false).set_owner(&wanted.owner).is_ok() {
+        } else if self.hand_over(&wanted.owner).is_ok() {
             Outcome::success(format!("Set ownership of symlink {name} to {owner}"))
                 .changes(map! { "ownership" => owner })
         } else {
@@ -197,7 +212,7 @@ impl Symlink {
             return Err(Error::failed(comment));
         }
         let moved = match self.disallow_copy_and_unlink {
-            true => transfer::make_way(name, backup).and_then(|()| fs::rename(name, backup).on(name)),
+            true => transfer::make_way(name, backup).and_then(|()| guarded::rename(name, backup).on(name)),
             false => transfer::displace(name, backup),
         };
         moved.map_err(|error| error.into_comment(&format!("Unable to rename {name} to backup {backup} -> : ")))

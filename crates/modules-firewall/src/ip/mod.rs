@@ -7,10 +7,10 @@ mod redhat;
 mod states;
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
-use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, Result, StateFunction, Value, args, function};
+use rocksalt_core::text::read_settings as read;
+use rocksalt_core::{Dispatch, Error, Map, Module, Result, StateFunction, Value, args, function};
 use rocksalt_host::files::{self, Access};
 use rocksalt_host::{Finished, Tool};
 
@@ -93,14 +93,6 @@ fn provider_of(cx: &dyn Dispatch, name: &str) -> Result<&'static dyn Provider> {
         return Err(Error::invocation(format!("'{name}' is not the name of an interface")));
     }
     provider(cx)
-}
-
-/// A file that does not exist is empty.
-fn read(path: impl AsRef<Path>) -> Result<String> {
-    match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        text => Ok(text.on(path)?.trim_start_matches('\u{feff}').into()),
-    }
 }
 
 fn with_ends(text: &str) -> Lines {

@@ -67,7 +67,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
         return Ok(());
     }
     let (mut original, mut replacement) =
-        (File::open(from).on(from)?, Replacement::of(&files::follow_links(to), Access::default())?);
+        (rocksalt_host::guarded::open(from).on(from)?, Replacement::of(&files::follow_links(to)?, Access::default())?);
     io::copy(&mut original, replacement.file()).on(to)?;
     replacement.commit()
 }

@@ -125,7 +125,7 @@ impl<'a> Fetcher<'a> {
         let known_etag = (self.use_etag && dest.is_file()).then(|| fs::read_to_string(&etag_file).ok()).flatten();
         let Some(response) = self.open(address, known_etag)? else { return Ok(()) };
         let etag = response.header("etag").filter(|_| self.use_etag);
-        let mut replacement = Replacement::of(&files::follow_links(dest), Access::default())?;
+        let mut replacement = Replacement::of(&files::follow_links(dest)?, Access::default())?;
         receive(address, response, replacement.file(), dest)?;
         // The old tag must not vouch for the new content.
         if self.use_etag && etag_file.exists() {

@@ -1,11 +1,10 @@
 //! Templates in the `cp` module: of a file's content, and of its names.
 
-use std::fs;
 use std::path::PathBuf;
 
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::url::SaltUrl;
-use rocksalt_core::{Args, Dispatch, ErrorKind, IoContext, Map, PillarRequest, Result, Scope, Source, Value, function};
+use rocksalt_core::{Args, Dispatch, ErrorKind, Map, PillarRequest, Result, Scope, Source, Value, function};
 use rocksalt_host::files;
 
 use super::cache;
@@ -70,7 +69,7 @@ pub fn get_template(
     let source = match url {
         Some(url) => cx.files().source(fetcher.saltenv_of(url), url.path)?,
         None => match fetcher.cache(path)?.filter(|file| file.exists()) {
-            Some(file) => Some(Source::new(file.to_string_lossy(), fs::read_to_string(&file).on(&file)?)),
+            Some(file) => Some(rocksalt_core::text::read_source(&file, false)?),
             None => None,
         },
     };

@@ -97,7 +97,7 @@ impl Request {
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .user_agent(format!("Salt/{} http.query()", version::SALT))
             .timeout_connect(limit("http_connect_timeout"))
-            .timeout_global(limit("http_request_timeout"))
+            .timeout_global(limit("http_request_timeout").into_iter().chain(rocksalt_host::process::time_limit()).min())
             .max_idle_connections(0)
             .proxy(proxy::configured(config, host)?)
             .tls_config(tls::settings(self, config)?);

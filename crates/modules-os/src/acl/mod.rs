@@ -4,7 +4,9 @@ mod listing;
 mod states;
 
 use listing::FileAcl;
+use rocksalt_core::IoContext;
 use rocksalt_core::{Args, Dispatch, Error, Map, Module, Result, StateFunction, function};
+use rocksalt_host::guarded;
 use rocksalt_host::{Finished, Tool};
 
 use crate::tools;
@@ -74,6 +76,8 @@ impl Paths {
 
     /// With `raise_err`, a failure is an error.
     fn set(&self, cx: &dyn Dispatch, options: &[&str], raise_err: bool) -> Result<bool> {
+        // With `-R` it follows no link below these.
+        self.args.iter().try_for_each(|path| guarded::check(path).on(path))?;
         match self.run(cx, "setfacl", options)? {
             done if raise_err && !done.succeeded() => Err(Error::command(done.stderr)),
             done => Ok(done.succeeded()),

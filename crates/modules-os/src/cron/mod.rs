@@ -228,5 +228,5 @@ fn write_cron_file(cx: &dyn Dispatch, user: &str, path: &str) -> Result<bool> {
 /// Installs a file as a user's crontab, and returns what `crontab` said.
 #[function]
 fn write_cron_file_verbose(cx: &dyn Dispatch, user: &str, path: &str) -> Result<Map> {
-    Ok(tools::record(&install(cx, user, path)?))
+    Ok(install(cx, user, path)?.record())
 }

@@ -9,7 +9,7 @@ use super::schedule::Schedule;
 use super::table::{Table, Verdict};
 use super::{Labels, install, raw_cron, read, save};
 use crate::arguments::Text;
-use crate::settings::{self, one_line};
+use crate::settings::one_line;
 
 /// Makes one change to a crontab. `kind` is what the comments call its subject.
 fn converge(
@@ -258,7 +258,7 @@ impl State for File {
             old.push('\n');
         }
         // The copy is given to the user, who must not change it before it is installed.
-        let folder = settings::private_folder()?;
+        let folder = rocksalt_host::files::private_folder()?;
         let copy = folder.path().join("crontab");
         files::write(&copy, old.as_bytes(), Access { mode: Some(0o600), ..Access::default() })?;
         self.converge(call, &copy, group.clone())

@@ -4,7 +4,7 @@ use rocksalt_core::{Args, Dispatch, Error, Map, Outcome, Result, State, StateCal
 use rocksalt_host::Tool;
 
 use super::{listing, require_success};
-use crate::tools::{operand, record};
+use crate::tools::operand;
 
 const FILE_TYPES: [(&str, &str); 8] = [
     ("a", "all files"),
@@ -65,7 +65,7 @@ impl Rule {
         filetype.map(filetype_id_to_string).transpose()?;
         let tool = Tool::new("semanage")?.args(["fcontext", action]).option("--ftype", filetype);
         let tool = tool.option("--type", self.sel_type.as_ref()).option("--seuser", self.sel_user.as_ref());
-        Ok(record(&tool.option("--range", self.sel_level.as_ref()).args([operand(&self.name)?]).run(cx)?))
+        Ok(tool.option("--range", self.sel_level.as_ref()).args([operand(&self.name)?]).run(cx)?.record())
     }
 }
 
@@ -115,7 +115,7 @@ fn relabelling(line: &str) -> Option<(&str, Map)> {
 pub fn fcontext_apply_policy(cx: &dyn Dispatch, name: &str, #[arg(default)] recursive: bool) -> Result<Map> {
     let pending = fcontext_policy_is_applied(cx, name, recursive)?;
     let done = Tool::new("restorecon")?.args(["-v", "-F"]).flag("-R", recursive).args([name]).run(cx)?;
-    let (mut returned, changes) = (record(&done), pending.lines().filter_map(relabelling).collect::<Map>());
+    let (mut returned, changes) = (done.record(), pending.lines().filter_map(relabelling).collect::<Map>());
     if done.succeeded() && !changes.is_empty() {
         returned.insert("changes", changes);
     } else if done.succeeded() && !pending.is_empty() {

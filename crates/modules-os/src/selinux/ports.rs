@@ -4,7 +4,6 @@ use rocksalt_core::{Args, Dispatch, Error, Map, Outcome, Result, State, StateCal
 use rocksalt_host::Tool;
 
 use super::{listing, require_success};
-use crate::tools::record;
 
 #[derive(Args, Clone)]
 pub struct Port {
@@ -52,7 +51,7 @@ impl Port {
     fn semanage(&self, cx: &dyn Dispatch, action: &str, range: Option<&String>) -> Result<Map> {
         let (protocol, port) = self.address()?;
         let tool = Tool::new("semanage")?.args(["port", action, "--proto", protocol]);
-        Ok(record(&tool.option("--type", self.sel_type.as_ref()).option("--range", range).args([port]).run(cx)?))
+        Ok(tool.option("--type", self.sel_type.as_ref()).option("--range", range).args([port]).run(cx)?.record())
     }
 
     fn already(&self, how: &str) -> Outcome {

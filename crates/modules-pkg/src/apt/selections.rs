@@ -2,7 +2,7 @@
 
 use rocksalt_core::args::given;
 use rocksalt_core::url::redact;
-use rocksalt_core::{Diagnostic, Dispatch, Error, IoContext, Map, Result, Value, function, list, map};
+use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Result, Value, function, list, map};
 
 use super::Apt;
 use crate::call::Call;
@@ -56,7 +56,7 @@ impl Holds for Apt<'_> {
 /// Groups lines of `name selection` by selection.
 fn parse(text: &str) -> Result<Map> {
     let mut groups = Map::new();
-    for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+    for (index, line) in text.lines().enumerate() {
         match line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
             [name, selection] => {
@@ -121,8 +121,7 @@ fn wanted_groups(cx: &dyn Dispatch, path: Option<&str>, selection: &Value, salte
         (Some(path), _) => {
             let file = package::fetch(cx, path, saltenv, true)?
                 .ok_or_else(|| Error::command(format!("Unable to cache {}: file not found", redact(path))))?;
-            parse(&std::fs::read_to_string(&file).on(&file)?)
-                .map_err(|error| error.cause(format!("in {}", redact(path))))
+            parse(&rocksalt_core::text::read(&file)?).map_err(|error| error.cause(format!("in {}", redact(path))))
         }
         _ if !selection.is_truthy() => Ok(Map::new()),
         (None, _) => {

@@ -1,15 +1,14 @@
 //! Writing an archive's members into a folder, and never outside it.
 
-use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
-use std::os::unix::fs::{PermissionsExt, lchown, symlink};
+
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use nix::sys::stat::{Mode, SFlag, mknod};
+use nix::sys::stat::SFlag;
 use rocksalt_core::{Error, IoContext, Result};
 use rocksalt_host::files::{self, Access, Replacement};
-use rocksalt_host::paths::real_path;
+use rocksalt_host::guarded::{self, OFlag, Place};
 
 use super::Allowance;
 
@@ -27,6 +26,8 @@ pub struct Destination {
     checked: Option<(PathBuf, PathBuf)>,
     /// Their attributes wait for the end, since filling a folder needs it writable, and changes its time.
     folders: Vec<(PathBuf, Attributes)>,
+    /// Their owners wait too: a member may lie behind one, and a user's link is not followed everywhere.
+    links: Vec<(PathBuf, Access)>,
 }
 
 pub fn escapes(name: &Path) -> Error {
@@ -49,13 +50,13 @@ pub fn below(root: &Path, name: &Path) -> Result<PathBuf> {
 pub fn within(root: &Path, name: &Path) -> Result<PathBuf> {
     let path = below(root, name)?;
     let folder = path.parent().filter(|_| path != root).unwrap_or(root);
-    if real_path(folder).starts_with(real_path(root)) { Ok(path) } else { Err(escapes(name)) }
+    if real_path(folder)?.starts_with(real_path(root)?) { Ok(path) } else { Err(escapes(name)) }
 }
 
 impl Destination {
     pub fn new(root: &Path, allowance: Allowance) -> Result<Self> {
-        files::create_dirs(root)?;
-        Ok(Self { root: real_path(root), allowance, checked: None, folders: Vec::new() })
+        files::create_dirs_with(root, 0o777)?;
+        Ok(Self { root: real_path(root)?, allowance, checked: None, folders: Vec::new(), links: Vec::new() })
     }
 
     /// The member's path, with its folder resolved and made.
@@ -71,11 +72,11 @@ impl Destination {
         if let Some((_, real)) = self.checked.as_ref().filter(|(known, _)| known == folder) {
             return Ok(real.join(last));
         }
-        let real = real_path(folder);
+        let real = real_path(folder)?;
         if !real.starts_with(&self.root) {
             return Err(escapes(name));
         }
-        files::create_dirs(&real)?;
+        files::create_dirs_with(&real, 0o777)?;
         let placed = real.join(last);
         self.checked = Some((folder.to_owned(), real));
         Ok(placed)
@@ -85,18 +86,18 @@ impl Destination {
     fn vacate(&mut self, name: &Path) -> Result<PathBuf> {
         let path = self.place(name, 0)?;
         self.checked = None;
-        match fs::remove_file(&path) {
+        match guarded::remove_file(&path) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).on(&path),
             _ => Ok(path),
         }
     }
 
     pub fn folder(&mut self, name: &Path, attributes: Attributes) -> Result<()> {
-        let path = real_path(self.place(name, 0)?);
+        let path = real_path(&self.place(name, 0)?)?;
         if !path.starts_with(&self.root) {
             return Err(escapes(name));
         }
-        files::create_dirs(&path)?;
+        files::create_dirs_with(&path, 0o777)?;
         self.folders.push((path, attributes));
         Ok(())
     }
@@ -116,9 +117,11 @@ impl Destination {
     }
 
     /// The link may lead anywhere, since nothing is written through it.
-    pub fn symlink(&mut self, name: &Path, target: &Path, Access { uid, gid, .. }: Access) -> Result<()> {
+    pub fn symlink(&mut self, name: &Path, target: &Path, access: Access) -> Result<()> {
         let path = self.vacate(name)?;
-        symlink(target, &path).and_then(|()| lchown(&path, uid, gid)).on(&path)
+        guarded::symlink(target, &path).on(&path)?;
+        self.links.push((path, access));
+        Ok(())
     }
 
     pub fn hard_link(&mut self, name: &Path, target: &Path) -> Result<()> {
@@ -127,19 +130,25 @@ impl Destination {
             return Ok(());
         }
         let path = self.vacate(name)?;
-        fs::hard_link(original, &path).on(&path)
+        guarded::hard_link(original, &path).on(&path)
     }
 
     /// A device or a pipe.
     pub fn node(&mut self, name: &Path, kind: SFlag, device: u64, access: Access) -> Result<()> {
         let path = self.vacate(name)?;
-        mknod(&path, kind, Mode::empty(), device).on(&path)?;
+        Place::at(&path).and_then(|place| place.make_node(kind, 0, device)).on(&path)?;
         grant(&path, access)
     }
 
     pub fn finish(self) -> Result<()> {
+        for (path, Access { uid, gid, .. }) in self.links.into_iter().filter(|(path, _)| path.is_symlink()) {
+            guarded::lchown(&path, uid, gid).on(&path)?;
+        }
         for (path, Attributes { access, modified }) in self.folders.into_iter().rev() {
-            modified.map(|time| File::open(&path)?.set_modified(time)).transpose().on(&path)?;
+            modified
+                .map(|time| Place::at(&path)?.open(OFlag::O_DIRECTORY)?.set_modified(time))
+                .transpose()
+                .on(&path)?;
             grant(&path, access)?;
         }
         files::changed(&self.root);
@@ -148,12 +157,22 @@ impl Destination {
 }
 
 fn grant(path: &Path, Access { mode, uid, gid }: Access) -> Result<()> {
-    lchown(path, uid, gid).on(path)?;
-    mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode & 0o7777))).on(path)
+    let place = Place::to_hand_over(path, false).on(path)?;
+    place.set_owner(uid, gid).and_then(|()| mode.map_or(Ok(()), |mode| place.set_mode(mode & 0o7777))).on(path)
+}
+
+/// What is below a file counts as missing, since the file may be about to go.
+fn real_path(path: &Path) -> Result<PathBuf> {
+    match (guarded::real_path(path), path.parent().zip(path.file_name())) {
+        (Err(error), Some((folder, name))) if error.raw_os_error().is_some() => Ok(real_path(folder)?.join(name)),
+        (real, _) => real.on(path),
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn write(destination: &mut Destination, name: impl AsRef<Path>) -> Result<()> {

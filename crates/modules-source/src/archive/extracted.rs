@@ -1,9 +1,11 @@
 //! `archive.extracted`.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Args, Dispatch, Error, FromValue, IoContext, Map, Outcome, Result, State, StateCall, Value, args};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::path::normpath;
 use rocksalt_pycompat::shlex;
 
@@ -118,6 +120,7 @@ fn tar_command(options: &str, archive: &Path) -> Result<Vec<String>> {
 
 impl Job<'_> {
     fn survey(&self) -> Result<Survey<'_>> {
+        guarded::check(&self.folder).on(&self.folder)?;
         let mut survey = Survey::default();
         for kind in [Kind::Folder, Kind::File, Kind::Link] {
             for name in self.listing.of_kind(kind) {
@@ -305,7 +308,7 @@ impl Extracted {
                 let command = tar_command(options, &job.archive)?;
                 let said = cx.call("cmd.run_all", args![command; "cwd" => dest, "python_shell" => false])?;
                 let stream = |name| said.get(name).and_then(Value::as_str).unwrap_or_default();
-                if said.get("retcode") != Some(&0.into()) {
+                if !rocksalt_host::succeeded(&said) {
                     return Err(Error::failed("").cause(stream("stderr")).with_info(&said));
                 }
                 match stream("stdout") {
@@ -328,6 +331,14 @@ impl Extracted {
         if self.clean_parent && remove_all(folder.trim_end_matches('/').as_ref())? {
             changes.get_or_insert("removed", format!("Directory {folder} was removed prior to the extraction"));
         }
+        // `tar`, `unzip` and `unrar` would follow any link on the way to a member.
+        let parents: BTreeSet<_> = job
+            .listing
+            .all()
+            .into_iter()
+            .filter_map(|name| Some(below(folder.as_ref(), name.as_ref()).ok()?.parent()?.to_owned()))
+            .collect();
+        parents.iter().try_for_each(|parent| guarded::check(parent).on(parent))?;
         let created = job.ownership.create(folder.as_ref())?;
         let names = self.unpack(job)?;
         changes.extend(created.then(|| ("directories_created", vec![folder])));

@@ -1,11 +1,11 @@
 //! Giving extracted files to a user and a group.
 
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown, lchown};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use nix::fcntl::OFlag;
 use rocksalt_core::{Error, IoContext, Outcome, Result, Value};
+use rocksalt_host::guarded::{self, OFlag, Place};
 use rocksalt_host::{accounts, files};
 use walkdir::WalkDir;
 
@@ -42,17 +42,19 @@ impl Ownership {
     /// Makes a folder and its parents for the user, and says whether it was missing.
     pub fn create(self, folder: &Path) -> Result<bool> {
         let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
-        files::create_dirs(folder)?;
-        missing.iter().try_for_each(|folder| lchown(folder, self.uid, None).on(folder))?;
+        files::create_dirs_with(folder, 0o777)?;
+        missing.iter().try_for_each(|folder| {
+            Place::to_hand_over(folder, false).and_then(|place| place.set_owner(self.uid, None)).on(folder)
+        })?;
         Ok(!missing.is_empty())
     }
 
     /// Keeps a program's set-id bits, which a change of owner clears.
     fn hand_over(self, path: &Path, found: &fs::Metadata) -> io::Result<()> {
         if !found.is_file() || found.mode() & 0o6000 == 0 {
-            return lchown(path, self.uid, self.gid);
+            return guarded::lchown(path, self.uid, self.gid);
         }
-        let file = fs::File::options().read(true).custom_flags(OFlag::O_NOFOLLOW.bits()).open(path)?;
+        let file = Place::at(path)?.open(OFlag::O_NONBLOCK)?;
         let permissions = file.metadata()?.permissions();
         fchown(&file, self.uid, self.gid)?;
         file.set_permissions(permissions)

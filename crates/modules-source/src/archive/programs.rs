@@ -31,7 +31,7 @@ impl Setting {
         ];
         let said = cx.call("cmd.run_all", arguments)?;
         let output = said.get("stdout").and_then(Value::as_str).unwrap_or_default();
-        Ok((output.lines().map(String::from).collect(), said.get("retcode") == Some(&0.into())))
+        Ok((output.lines().map(String::from).collect(), rocksalt_host::succeeded(&said)))
     }
 
     fn lines(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rocksalt_core::url::{SaltUrl, redact};
 use rocksalt_core::{Args, Error, IoContext, Map, Outcome, Result, StateCall, Value, args, map};
-use rocksalt_host::files::{self, Access};
+use rocksalt_host::files;
 use rocksalt_host::paths::{expand_user, real_path};
 use rocksalt_pycompat::hashlib::Algorithm;
 use rocksalt_pycompat::url::urlsplit;
@@ -239,7 +239,7 @@ impl<'a> Source<'a> {
     pub fn record(&self, digest: &str) -> Result<()> {
         let path = self.record_path()?;
         path.parent().map(files::create_dirs).transpose()?;
-        files::write(&path, format!("{}:{digest}\n", self.hash_type()).as_bytes(), Access::default())
+        files::write_own(&path, format!("{}:{digest}\n", self.hash_type()).as_bytes())
     }
 }
 

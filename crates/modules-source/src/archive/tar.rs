@@ -1,7 +1,7 @@
 //! Reading tar files, plain or compressed with gzip, bzip2, xz or lzma.
 
 use std::collections::HashMap;
-use std::fs::File;
+
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -11,6 +11,7 @@ use nix::sys::stat::{SFlag, makedev};
 use rocksalt_core::{Error, IoContext, Result};
 use rocksalt_host::accounts;
 use rocksalt_host::files::Access;
+use rocksalt_host::guarded;
 use rocksalt_pycompat::shlex;
 use tar::{Archive, Entry, EntryType, Header};
 
@@ -22,7 +23,7 @@ use super::listing::{Kind, Listing};
 const DECODER_MEMORY: u32 = 2 << 20;
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let mut file = BufReader::with_capacity(1 << 16, guarded::open(path)?);
     let head = file.fill_buf()?;
     Ok(match head {
         [] => return Err(io::Error::other("the file is empty")),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Error, IoContext, Result};
 use rocksalt_host::files::{self, Access, Replacement};
+use rocksalt_host::guarded;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
 
@@ -34,7 +35,7 @@ struct Member {
 
 impl<'a> Zip<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
-        let archive = ZipArchive::new(BufReader::new(File::open(path).on(path)?)).map_err(|error| {
+        let archive = ZipArchive::new(BufReader::new(guarded::open(path).on(path)?)).map_err(|error| {
             Error::command(format!("{} is not a ZIP file", path.display())).cause(error.to_string())
         })?;
         Ok(Self { path, archive })
@@ -122,7 +123,7 @@ fn local_time(metadata: &fs::Metadata) -> Option<DateTime> {
 
 /// Makes a zip file of these files and folders, each under its given name.
 pub fn create(path: &Path, members: &[(String, PathBuf)]) -> Result<()> {
-    let mut replacement = Replacement::of(&files::follow_links(path), Access::default())?;
+    let mut replacement = Replacement::of(&files::follow_links(path)?, Access::default())?;
     let mut writer = ZipWriter::new(BufWriter::new(replacement.file()));
     for (name, source) in members {
         let metadata = fs::metadata(source).on(source)?;
@@ -135,7 +136,7 @@ pub fn create(path: &Path, members: &[(String, PathBuf)]) -> Result<()> {
             writer.add_directory(name, options).on(path)?;
         } else if metadata.is_file() {
             writer.start_file(name, options).on(path)?;
-            io::copy(&mut File::open(source).on(source)?, &mut writer).on(path)?;
+            io::copy(&mut guarded::open(source).on(source)?, &mut writer).on(path)?;
         } else {
             return Err(Error::command(format!("{} is not a regular file", source.display())));
         }

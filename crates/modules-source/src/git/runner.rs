@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use rocksalt_core::url::SaltUrl;
 use rocksalt_core::{Args, Dispatch, Error, FromValue, IoContext, Map, Result, Value, args, map};
 use rocksalt_host::accounts;
+use rocksalt_host::environment;
+use rocksalt_host::guarded;
 use rocksalt_host::paths::expand_user;
 use rocksalt_pycompat::url::{quote, urlsplit};
 use rocksalt_pycompat::{path, shlex};
@@ -136,8 +138,11 @@ impl<'a> Git<'a> {
     }
 
     fn spawn(&self, words: &[&str], env: Map) -> Result<Said> {
+        self.folder().map_or(Ok(()), |folder| guarded::check(&folder).on(&folder))?;
+        let inherited = environment::GIT_LOCATIONS.into_iter().filter(|name| std::env::var_os(name).is_some());
+        let unset: Vec<_> = inherited.flat_map(|name| ["-u", name]).collect();
         let arguments = args![
-            self.command(words);
+            if unset.is_empty() { self.command(words) } else { [vec!["env"], unset, self.command(words)].concat() };
             "cwd" => self.folder(), "runas" => self.account.user.clone(), "env" => env, "python_shell" => false,
             "redirect_stderr" => self.mixed, "output_encoding" => self.account.output_encoding.clone(),
             "ignore_retcode" => true, "output_loglevel" => "quiet",

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Result, function, map};
+use rocksalt_core::{Args, Dispatch, Error, Map, Result, function, map};
 use rocksalt_pycompat::{path, shlex};
 
 use super::functions::Options;
@@ -173,7 +173,6 @@ pub fn worktree_rm(cx: &dyn Dispatch, cwd: &str, #[arg(flatten)] account: Accoun
     if !is_linked || !Path::new(&folder).join(".git").is_file() {
         return Err(Error::command(format!("{folder} is not a git worktree")));
     }
-    std::fs::remove_dir_all(&folder).on(&folder)?;
-    rocksalt_host::files::changed(Path::new(&folder));
+    crate::remove_all(Path::new(&folder))?;
     Ok(true)
 }

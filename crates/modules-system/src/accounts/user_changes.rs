@@ -1,12 +1,12 @@
 //! How a user differs from what `user.present` asks for, and the steps that mend it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, chown};
+
 use std::path::Path;
 
 use rocksalt_core::{Dispatch, IoContext, Map, Result, Value};
 use rocksalt_host::files;
+use rocksalt_host::guarded::Place;
 
 use super::arguments::Names;
 use super::database::{GECOS_FIELDS, User};
@@ -103,8 +103,8 @@ fn create_home(home: &Path, user: &User) -> Result<()> {
     let missing: Vec<_> = home.ancestors().take_while(|folder| !folder.is_dir()).collect();
     files::create_dirs(home)?;
     for folder in missing.into_iter().filter(|folder| folder.is_dir()) {
-        chown(folder, Some(user.uid), Some(user.gid)).on(folder)?;
-        fs::set_permissions(folder, Permissions::from_mode(0o755)).on(folder)?;
+        let place = Place::to_hand_over(folder, false).on(folder)?;
+        place.set_owner(Some(user.uid), Some(user.gid)).and_then(|()| place.set_mode(0o755)).on(folder)?;
     }
     Ok(())
 }

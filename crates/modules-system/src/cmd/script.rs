@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use rocksalt_core::args::given;
 use rocksalt_core::render::Render;
 use rocksalt_core::url::{SaltUrl, redact};
-use rocksalt_core::{Diagnostic, Dispatch, ErrorKind, IoContext, Map, Result, Source, Value, args, function, map};
+use rocksalt_core::{Diagnostic, Dispatch, ErrorKind, IoContext, Map, Result, Value, args, function, map};
 use rocksalt_pycompat::{path::splitext, shlex};
 use tempfile::TempPath;
 
@@ -123,7 +123,7 @@ fn fetch(cx: &dyn Dispatch, source: &str, options: &Options, variables: Map) -> 
         return Ok(None);
     };
     let Some(engine) = given(&options.template) else { return fs::read(&path).on(&path).map(Some) };
-    let template = Source::new(path.to_string_lossy(), fs::read_to_string(&path).on(&path)?);
+    let template = rocksalt_core::text::read_source(&path, false)?;
     let request = Render { path: url.map(|url| url.path), variables, ..options.request(cx, template, engine) };
     match options.render(cx, request) {
         Ok(text) => Ok(Some(text.into_bytes())),

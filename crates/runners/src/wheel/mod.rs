@@ -25,7 +25,7 @@ fn below(folder: &Path, path: &str) -> Option<PathBuf> {
 
 fn write_file(file: &Path, content: &[u8]) -> Result<()> {
     file.parent().map(files::create_dirs).transpose()?;
-    files::write_durably(&files::follow_links(file), content, Default::default())
+    files::write_durably(&files::follow_links(file)?, content, Default::default())
 }
 
 fn write_yaml(file: &Path, data: &Value) -> Result<()> {

@@ -39,7 +39,7 @@ pub fn saved(config: &Config) -> Result<Map> {
 fn save(config: &Config, schedule: &Map) -> Result<()> {
     let options = DumpOptions { aliases: false, ..DumpOptions::default() };
     let text = rocksalt_yaml::dump(&map! { "schedule" => schedule.clone() }.into(), &options)?;
-    let file = files::follow_links(&include_folder(config).join(SAVED));
+    let file = files::follow_links(&include_folder(config).join(SAVED))?;
     // A job's arguments may be secret.
     files::write_durably(
         &file,

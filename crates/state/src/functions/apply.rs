@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rocksalt_core::{Diagnostic, Dispatch, Error, IoContext, Map, Result, Source, Value, function, map};
+use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Result, Source, Value, function, map};
 
 use super::session::{Call, Session, judged};
 use super::{disable, split_input};
@@ -288,7 +288,7 @@ pub fn template(
         if !std::path::Path::new(&path).is_file() {
             return Err(Halt::refusal(vec![format!("Specified SLS {path} on local filesystem cannot be found.")]));
         }
-        let source = Source::new(&path, std::fs::read_to_string(&path).on(&path)?);
+        let source = rocksalt_core::text::read_source(&path, false)?;
         let (saltenv, matches) = (session.keywords.str("saltenv").unwrap_or_default(), Matches::new());
         let high = Loader::new(&session.tree, &matches, &mut session.reporter).load_source(saltenv, source)?;
         session.reporter.check()?;

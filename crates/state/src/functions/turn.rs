@@ -3,13 +3,14 @@
 //! A run announces itself in `cachedir/proc` as Salt's do, so each sees the other's. Ours also keep their
 //! file locked. The kernel drops the lock with the process, and so a run that crashed blocks nobody.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use jiff::civil::DateTime;
-use rocksalt_core::{Config, Dispatch, IoContext, Jid, Result, Value, function, map};
+use rocksalt_core::IoContext;
+use rocksalt_core::{Config, Dispatch, Jid, Result, Value, function, map};
 use rocksalt_host::process::command_line_of;
 
 use crate::cache;
@@ -51,8 +52,8 @@ impl Turn {
         }
         let folder = folder(cx);
         // Of two runs that start together, one must see the other.
-        let gate =
-            fs::create_dir_all(&folder).and_then(|()| File::open(&folder)).and_then(|open| open.lock().map(|()| open));
+        let gate = rocksalt_host::files::create_dirs(&folder)
+            .and_then(|()| File::open(&folder).and_then(|open| open.lock().map(|()| open)).on(&folder));
         let earlier = others(cx);
         let waits =
             queue.as_bool().or(queue.as_int().map(|most| most <= 0 || (earlier.len() as i64) < most)) == Some(true);

@@ -2,9 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
-use std::ptr::{self, NonNull};
+use std::ptr;
 
 use aws_lc_sys as lc;
+
+use crate::owned::Owned;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hash {
@@ -33,26 +35,6 @@ pub enum Half<'a> {
     Public,
     /// With its passphrase, which may be empty.
     Private(&'a CStr),
-}
-
-/// A library object, freed when dropped.
-struct Owned<T>(NonNull<T>, unsafe extern "C" fn(*mut T));
-
-impl<T> Owned<T> {
-    fn new(pointer: *mut T, free: unsafe extern "C" fn(*mut T)) -> Option<Self> {
-        NonNull::new(pointer).map(|pointer| Self(pointer, free))
-    }
-
-    fn get(&self) -> *mut T {
-        self.0.as_ptr()
-    }
-}
-
-impl<T> Drop for Owned<T> {
-    fn drop(&mut self) {
-        // SAFETY: the pointer came with this function to free it, and nothing else owns it.
-        unsafe { (self.1)(self.get()) }
-    }
 }
 
 fn succeeded(status: i32) -> Option<()> {

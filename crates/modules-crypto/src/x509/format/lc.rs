@@ -2,35 +2,16 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_int, c_long};
-use std::ptr::{self, NonNull};
+use std::ptr;
 
 use aws_lc_sys as lc;
+use rocksalt_wire::owned::Owned;
 
-/// A library object, freed when dropped.
-struct Owned<T>(NonNull<T>, unsafe extern "C" fn(*mut T));
-
-impl<T> Owned<T> {
-    fn new(pointer: *mut T, free: unsafe extern "C" fn(*mut T)) -> Option<Self> {
-        NonNull::new(pointer).map(|pointer| Self(pointer, free))
-    }
-
-    fn get(&self) -> *mut T {
-        self.0.as_ptr()
-    }
-
-    fn to_der(&self, encode: unsafe extern "C" fn(*const T, *mut *mut u8) -> c_int) -> Option<Vec<u8>> {
-        // SAFETY: the object is live. The first call only measures, and the second writes that many bytes.
-        unsafe {
-            let mut der = vec![0; encode(self.get(), ptr::null_mut()).try_into().ok()?];
-            (encode(self.get(), &mut der.as_mut_ptr()) > 0).then_some(der)
-        }
-    }
-}
-
-impl<T> Drop for Owned<T> {
-    fn drop(&mut self) {
-        // SAFETY: the pointer came with this function to free it, and nothing else owns it.
-        unsafe { (self.1)(self.get()) }
+fn to_der<T>(object: &Owned<T>, encode: unsafe extern "C" fn(*const T, *mut *mut u8) -> c_int) -> Option<Vec<u8>> {
+    // SAFETY: the object is live. The first call only measures, and the second writes that many bytes.
+    unsafe {
+        let mut der = vec![0; encode(object.get(), ptr::null_mut()).try_into().ok()?];
+        (encode(object.get(), &mut der.as_mut_ptr()) > 0).then_some(der)
     }
 }
 
@@ -177,11 +158,11 @@ impl Key {
     pub fn to_pkcs8(&self) -> Option<Vec<u8>> {
         // SAFETY: the key is live, and the result is ours.
         let info = Owned::new(unsafe { lc::EVP_PKEY2PKCS8(self.0.get()) }, lc::PKCS8_PRIV_KEY_INFO_free)?;
-        info.to_der(lc::i2d_PKCS8_PRIV_KEY_INFO)
+        to_der(&info, lc::i2d_PKCS8_PRIV_KEY_INFO)
     }
 
     pub fn to_spki(&self) -> Option<Vec<u8>> {
-        self.0.to_der(lc::i2d_PUBKEY)
+        to_der(&self.0, lc::i2d_PUBKEY)
     }
 
     pub fn bits(&self) -> i32 {

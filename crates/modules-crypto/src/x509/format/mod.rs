@@ -8,7 +8,6 @@ pub mod pkcs12;
 pub mod pkcs7;
 pub mod signed;
 
-use std::fs;
 use std::path::Path;
 
 use der::asn1::{ObjectIdentifier, OctetString};
@@ -105,7 +104,7 @@ pub fn is_file(source: &Value) -> bool {
 /// The bytes that an argument stands for: a file's, or its own as PEM, hexadecimal or Base64.
 pub fn bytes_of(source: &Value) -> Result<Vec<u8>> {
     let bytes = match source {
-        Value::Str(path) if is_file(source) => return fs::read(&**path).on(&**path),
+        Value::Str(path) if is_file(source) => return rocksalt_host::guarded::read(&**path).on(&**path),
         Value::Str(text) => match text.strip_prefix("b64:") {
             Some(encoded) => b64decode(encoded).ok(),
             None if pem::is_in(text.as_bytes()) => Some(text.as_bytes().to_vec()),

@@ -1,6 +1,5 @@
 //! The functions that make or convert something.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Result, Value, function};
@@ -151,7 +150,7 @@ pub fn write_pem(
 ) -> Result<String> {
     let mut content = pem::entry(&String::from_utf8_lossy(&bytes_of(&text)?), pem_type.as_deref())?;
     if pem_type.as_deref() == Some("CERTIFICATE") && !overwrite && path.is_file() {
-        let old = fs::read_to_string(path).on(path)?;
+        let old = rocksalt_host::guarded::open(path).and_then(std::io::read_to_string).on(path)?;
         let kept = |kind| pem::entry(&old, Some(kind)).unwrap_or_default();
         content = [kept("(?:[A-Z]+ )?PRIVATE KEY"), content, kept("DH PARAMETERS")].concat();
     }

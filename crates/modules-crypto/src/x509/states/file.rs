@@ -1,10 +1,10 @@
 //! What the states share: the file that holds a document, and the runs of `file.managed` that they report.
 
-use std::fs;
 use std::path::Path;
 
 use rocksalt_core::{Error, ErrorKind, IoContext, Map, Outcome, Result, StateCall, Value, args, map};
 use rocksalt_host::files::{changed, follow_links};
+use rocksalt_host::guarded;
 
 use crate::x509::format::Encoding;
 
@@ -111,7 +111,7 @@ impl<'a> ManagedFile<'a> {
         let drops_link = path.is_symlink() && self.arguments.get("follow_symlinks").is_some_and(|it| !it.is_truthy());
         let exists = path.is_file() && !drops_link;
         let mut comparison = if exists {
-            document.compare(self.name, &fs::read(path).on(path)?)?
+            document.compare(self.name, &guarded::read(path).on(path)?)?
         } else {
             Comparison::unreadable("created", self.name)
         };
@@ -125,7 +125,7 @@ impl<'a> ManagedFile<'a> {
             (false, false) => {
                 let content = document.produce(&comparison)?;
                 if drops_link {
-                    fs::remove_file(path).on(path)?;
+                    guarded::remove_file(path).on(path)?;
                     changed(path);
                 }
                 (Outcome::success(format!("The {noun} has been {verb}")), self.write(content, encoding)?)
@@ -147,7 +147,7 @@ impl<'a> ManagedFile<'a> {
         }
         let prepared = self.attempt(false, map! { "replace" => false });
         if prepared.result != Some(false) {
-            let (target, backup) = (follow_links(Path::new(self.name)), self.arguments.get("backup"));
+            let (target, backup) = (follow_links(Path::new(self.name))?, self.arguments.get("backup"));
             let request = args![target, "", (), (), Map::new(), (), (), (), (), self.call.saltenv(), backup;
                 "contents" => Value::bytes(content), "show_changes" => false];
             let written = self.call.cx.call("file.manage_file", request)?;

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use rocksalt_core::args::given;
 use rocksalt_core::{Args, Outcome, Result, State, StateCall, Value, map};
+use rocksalt_host::succeeded;
 
 use super::{already_present, creation, remove, unchangeable};
 use crate::postgres::cluster::{self, Initdb, Settings};
-use crate::postgres::psql::succeeded;
+
 use crate::step::Step;
 
 /// Makes sure that one of Debian's clusters exists. It is not started.
