@@ -9,6 +9,8 @@ fn outputters_print_what_salt_prints() {
     let samples = literal_eval(include_str!("data.txt")).unwrap();
     for block in include_str!("salt.txt").split("=== ").skip(1) {
         let (heading, expected) = block.split_once('\n').unwrap();
+        // Salt's `no_return` lets a minion's own escape through, and ours does not.
+        let expected = expected.replace("␛[1m", "?[1m");
         let call = literal_eval(heading).unwrap();
         let [outputter, sample, options] = call.one_or_many() else { panic!("bad heading: {heading}") };
         let mut opts = map! { "state_verbose" => true };
