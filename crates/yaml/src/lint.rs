@@ -81,7 +81,7 @@ impl Linter<'_> {
         let (Tag::Str, Content::Scalar(text)) = (&node.tag, &node.content) else { return };
         let starts_line = || {
             let before = self.source.text().get(..node.bytes.start).unwrap_or_default().trim_end_matches(' ');
-            before.is_empty() || before.ends_with('\n')
+            matches!(before, "" | "\u{feff}") || before.ends_with('\n')
         };
         let stands_as_key = text.contains(':')
             && match position {
@@ -163,6 +163,7 @@ mod tests {
     #[test]
     fn a_missing_space_is_named_where_a_key_would_stand() {
         assert_eq!(warned_lines("a:\n  port:80\nb: {c:d}\ne:\n- f:g\n  h:i"), [2, 3, 5]);
+        assert_eq!(warned_lines("\u{feff}port:80"), [1]);
         assert!(warned_lines("a: b:c\nd:\n- db:5432\ne:\n  https://x\nf:\n  'g:h'\ni: |\n  j:k").is_empty());
     }
 }

@@ -1,0 +1,3 @@
+#![no_main]
+
+rocksalt_fuzz::target!(target);
