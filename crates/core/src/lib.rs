@@ -25,6 +25,7 @@ pub mod text;
 pub mod url;
 pub mod version;
 pub mod warnings;
+pub mod whole_file;
 
 pub use args::{Args, Arguments, FromValue};
 pub use conceal::conceal;

@@ -9,6 +9,7 @@ use rocksalt_diagnostic::{Diagnostic, Source};
 use rocksalt_value::Value;
 use rocksalt_yaml::LoadOptions;
 
+use crate::whole_file::read_whole;
 use crate::{Error, IoContext, Result};
 
 /// UTF-8, or what a byte order mark says. The mark stays, as a template's output has it too.
@@ -33,18 +34,18 @@ pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
 
 pub fn read(path: impl AsRef<Path>) -> Result<String> {
     let path = path.as_ref();
-    decode(&fs::read(path).on(path)?, &path.to_string_lossy())
+    decode(&read_whole(path).on(path)?, &path.to_string_lossy())
 }
 
 pub fn read_source(path: impl AsRef<Path>, secret: bool) -> Result<Arc<Source>> {
     let path = path.as_ref();
-    source(&fs::read(path).on(path)?, &path.to_string_lossy(), secret)
+    source(&read_whole(path).on(path)?, &path.to_string_lossy(), secret)
 }
 
 /// A file that is missing counts as empty.
 pub fn read_or_empty(path: impl AsRef<Path>) -> Result<String> {
     let path = path.as_ref();
-    match fs::read(path) {
+    match read_whole(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
         bytes => decode(&bytes.on(path)?, &path.to_string_lossy()),
     }

@@ -13,6 +13,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{self, Gid, Pid, Uid};
+use rocksalt_core::whole_file::MAX_HELD_BYTES;
 
 use crate::accounts::{self, User};
 use crate::environment::Variables;
@@ -147,7 +148,8 @@ pub(crate) fn collect(
 ) -> io::Result<Ended> {
     let deadline = timeout.or(time_limit()).and_then(|timeout| Instant::now().checked_add(timeout));
     let mut streams = pipes.map(Stream::new);
-    let status = if drain(&mut streams, deadline)? { wait(&mut child, deadline)? } else { None };
+    let is_drained = drain(&mut streams, deadline).or_else(|error| end(&mut child, spare_children).and(Err(error)))?;
+    let status = if is_drained { wait(&mut child, deadline)? } else { None };
     if status.is_none() {
         end(&mut child, spare_children)?;
         if let (None, Some(limit)) = (timeout, time_limit()) {
@@ -179,6 +181,9 @@ impl Stream {
         let mut buffer = [0; 1 << 14];
         match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
             0 => self.pipe = None,
+            length if self.read.len() + length >= MAX_HELD_BYTES => {
+                return Err(io::Error::other("Ended, since its output reached the limit of 1 GiB"));
+            }
             length => self.read.extend_from_slice(&buffer[..length]),
         }
         Ok(())

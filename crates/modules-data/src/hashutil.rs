@@ -1,6 +1,6 @@
 //! The `hashutil` module: digests, signatures and Base64.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
 
 use hmac::digest::{Digest, core_api::BlockSizeUser};
@@ -94,7 +94,7 @@ fn base64_encodestring(instr: Value) -> Result<String> {
 /// Encodes a file as Base64, in lines of 76 characters.
 #[function]
 fn base64_encodefile(fname: &Path) -> Result<String> {
-    fs::read(fname).on(fname).map(base64::encodebytes)
+    rocksalt_core::whole_file::read_whole(fname).on(fname).map(base64::encodebytes)
 }
 
 /// Decodes lines of Base64 into a file.

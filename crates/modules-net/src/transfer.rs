@@ -11,7 +11,6 @@ use rocksalt_pycompat::{base64, fnmatch};
 pub static MODULE: Module = Module { functions: &[RECV, RECV_CHUNKED, PUSH, PUSH_DIR], ..Module::named("cp") };
 
 const PIECE_BYTES: u64 = 256 << 10;
-const MAX_CHUNK_BYTES: u64 = 1 << 30;
 
 /// Writes the files that `salt-cp` sends, by their paths on the master, to `dest` or into it.
 #[function]
@@ -43,12 +42,7 @@ fn recv_chunked(
     let Some(chunk) = chunk else { return files::create_dirs(dest).map(|()| true) };
     let mut data = base64::b64decode(chunk)?;
     if compressed {
-        let packed = std::mem::take(&mut data);
-        if flate2::read::MultiGzDecoder::new(&packed[..]).take(MAX_CHUNK_BYTES).read_to_end(&mut data).on(dest)? as u64
-            == MAX_CHUNK_BYTES
-        {
-            return Err(Error::invocation(format!("A chunk expands to over {MAX_CHUNK_BYTES} bytes")));
-        }
+        data = rocksalt_core::whole_file::read_rest(flate2::read::MultiGzDecoder::new(&data[..]), 0).on(dest)?;
     }
     if append {
         files::changed(dest);

@@ -43,3 +43,11 @@ pub(crate) fn bounded(width: usize) -> Result<usize> {
     }
     Ok(width)
 }
+
+/// Refuses a text that grows from `from` bytes to `to`, if that is past [`crate::MAX_GROWTH`].
+pub(crate) fn bounded_growth(from: usize, to: usize) -> Result<()> {
+    if to.saturating_sub(from) > crate::MAX_GROWTH {
+        return Err(Error::new("MemoryError", format!("the text would grow by more than {} bytes", crate::MAX_GROWTH)));
+    }
+    Ok(())
+}

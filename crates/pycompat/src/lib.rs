@@ -31,6 +31,9 @@ pub use strftime::{strftime, strftime_zoned};
 /// The largest width, precision or indent accepted, so that a stray number cannot exhaust memory.
 pub const MAX_WIDTH: usize = 1 << 24;
 
+/// The most that one formatting or replacement may add to a text.
+const MAX_GROWTH: usize = 256 << 20;
+
 /// How deep data and expressions may nest, so that they cannot overflow the stack.
 pub const MAX_DEPTH: usize = 256;
 

@@ -1,5 +1,6 @@
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use num_traits::FromPrimitive;
 
@@ -92,6 +93,15 @@ impl Hash for Value {
             Self::List(items) | Self::Tuple(items) => items.hash(state),
             Self::Date(date) => date.hash(state),
             Self::DateTime(moment) => moment.hash(state),
+            // Keys that differ and hash alike would make filling a map quadratic. NaN differs even from itself.
+            Self::Float(number) if number.is_nan() => {
+                static SO_FAR: AtomicU64 = AtomicU64::new(0);
+                SO_FAR.fetch_add(1, Relaxed).hash(state);
+            }
+            Self::Int(number) if i128::from(*number) != *number as f64 as i128 => number.hash(state),
+            Self::BigInt(number) if self.as_float().and_then(BigInt::from_f64).as_ref() != Some(&**number) => {
+                number.hash(state)
+            }
             // Adding zero turns -0.0 into 0.0.
             other => other.as_float().map(|number| (number + 0.0).to_bits()).hash(state),
         }
@@ -111,6 +121,17 @@ mod tests {
     #[test]
     fn large_integers_differ_from_the_nearest_float() {
         assert_ne!(Value::from((1_i64 << 53) + 1), Value::from((1_i64 << 53) as f64));
+    }
+
+    #[test]
+    fn only_equal_numbers_hash_alike() {
+        use std::hash::{BuildHasher, RandomState};
+        let hasher = RandomState::new();
+        for large in [1_i128 << 60, -(1 << 63), 1 << 100] {
+            assert_eq!(hasher.hash_one(Value::from(large)), hasher.hash_one(Value::from(large as f64)));
+            assert_ne!(hasher.hash_one(Value::from(large)), hasher.hash_one(Value::from(large + 1)));
+        }
+        assert_ne!(hasher.hash_one(Value::from(f64::NAN)), hasher.hash_one(Value::from(f64::NAN)));
     }
 
     #[test]

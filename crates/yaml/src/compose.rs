@@ -10,6 +10,9 @@ use crate::libyaml::{Event, Parser, Properties};
 use crate::resolve::Tag;
 use crate::{Error, ErrorKind, LoadOptions};
 
+/// A long scalar counts as several nodes, or aliases could multiply its text without bound.
+const BYTES_PER_NODE: usize = 64;
+
 /// A node, and the place where it or an alias of it is written.
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -91,8 +94,10 @@ impl<'a> Composer<'a> {
                 Event::Alias(name) => self.alias(&name, bytes, level)?,
                 Event::Scalar { properties, text, implicit } => {
                     self.open(&properties, &bytes, level)?;
+                    let size = 1 + text.len() / BYTES_PER_NODE;
+                    self.size += size - 1;
                     let tag = if implicit { Tag::of_plain(&text) } else { Tag::Str };
-                    self.close(properties, Node { tag, content: Content::Scalar(text), bytes, size: 1, depth: 0 })
+                    self.close(properties, Node { tag, content: Content::Scalar(text), bytes, size, depth: 0 })
                 }
                 Event::SequenceStart(properties) => self.collection(properties, Tag::Seq, bytes, level + 1)?,
                 Event::MappingStart(properties) => self.collection(properties, Tag::Map, bytes, level + 1)?,

@@ -14,7 +14,7 @@ const MAX_WORDS: usize = 100_000;
 pub(super) const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
 fn words(expression: &str) -> Vec<String> {
-    expression.split_whitespace().map(String::from).collect()
+    expression.split_whitespace().take(MAX_WORDS + 1).map(String::from).collect()
 }
 
 /// Puts in place of each `N@name` the words that the nodegroup stands for.

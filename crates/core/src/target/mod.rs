@@ -112,12 +112,12 @@ pub fn matches(kind: Kind, expression: &str, delimiter: &str, minion: &dyn Minio
         Kind::Glob => fnmatch::matches(minion.id(), expression),
         Kind::List => expression.split(',').any(|id| id == minion.id()),
         Kind::Pcre => re::Regex::new(expression)?.is_match_at_start(minion.id())?,
-        Kind::Grain => within(minion.grains_for(expression, delimiter), Compare::Glob),
-        Kind::GrainPcre => within(minion.grains_for(expression, delimiter), Compare::Regex),
-        Kind::Pillar | Kind::PillarPcre if minion.guards_pillar() => within(minion.pillar()?, Compare::Exact),
-        Kind::Pillar => within(minion.pillar()?, Compare::Glob),
-        Kind::PillarPcre => within(minion.pillar()?, Compare::Regex),
-        Kind::PillarExact => within(minion.pillar()?, Compare::Exact),
+        Kind::Grain => within(minion.grains_for(expression, delimiter), Compare::Glob)?,
+        Kind::GrainPcre => within(minion.grains_for(expression, delimiter), Compare::Regex)?,
+        Kind::Pillar | Kind::PillarPcre if minion.guards_pillar() => within(minion.pillar()?, Compare::Exact)?,
+        Kind::Pillar => within(minion.pillar()?, Compare::Glob)?,
+        Kind::PillarPcre => within(minion.pillar()?, Compare::Regex)?,
+        Kind::PillarExact => within(minion.pillar()?, Compare::Exact)?,
         Kind::Ipcidr => has_address_in(expression, minion),
         Kind::Nodegroup if minion.nodegroups().contains_key(expression) => {
             compound::matches(&format!("N@{expression}"), minion)?
@@ -195,6 +195,14 @@ mod tests {
                 assert_eq!(matches(Kind::Compound, target, ":", &Web1).unwrap(), wanted, "{target}");
             }
         }
+    }
+
+    #[test]
+    fn many_wildcards_in_deep_data_end_quickly() {
+        let deep = (0..40).fold(Map::new(), |inner, _| crate::map! { "k" => inner });
+        let search = |stars, end| subdict::matches(&deep, &("*:".repeat(stars) + end), ":", subdict::Compare::Exact);
+        assert!(search(40, "k").unwrap() && !search(40, "x").unwrap());
+        assert!(search(256, "x").is_err());
     }
 
     #[test]

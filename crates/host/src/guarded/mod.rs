@@ -7,7 +7,7 @@ mod place;
 mod walk;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
@@ -37,8 +37,7 @@ pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
 }
 
 pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open(path)?.read_to_end(&mut bytes).map(|_| bytes)
+    rocksalt_core::whole_file::read_open(open(path)?)
 }
 
 /// Fails only for a link that may not be followed. That can change, so it serves a dry run, or another program.

@@ -44,6 +44,9 @@ const SYMBOLS: [&str; 26] = [
     "%", ">", "<", ";",
 ];
 
+/// With its part of the tree, a token takes over a hundred bytes.
+const MOST_TOKENS: usize = 4_000_000;
+
 pub type Fault = (String, Range<usize>);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,6 +101,11 @@ impl<'s> Lexer<'s> {
         self.at = end;
     }
 
+    fn check_size(&self) -> Result<(), Fault> {
+        let fault = || (format!("the template has more than {MOST_TOKENS} tokens"), self.at..self.at);
+        if self.tokens.len() > MOST_TOKENS { Err(fault()) } else { Ok(()) }
+    }
+
     fn run(&mut self, openers: &[(Opener, &str)]) -> Result<(), Fault> {
         // Where each opener is next found. It is searched for again only once it has been passed.
         let mut found: Vec<_> = openers.iter().map(|(opener, mark)| self.find(*opener, mark)).collect();
@@ -115,6 +123,7 @@ impl<'s> Lexer<'s> {
             let sign = self.sign(mark.end);
             self.text_until(mark.start, if sign.is_empty() && opener == Opener::Print { "+" } else { sign });
             self.construct(opener, mark.end + sign.len())?;
+            self.check_size()?;
         }
     }
 
@@ -280,6 +289,7 @@ impl<'s> Lexer<'s> {
                 _ => {}
             }
             self.emit(token, self.at + length);
+            self.check_size()?;
         }
         Ok(())
     }

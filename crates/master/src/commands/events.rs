@@ -35,7 +35,8 @@ pub fn fire(master: &Master, sender: &Proven, load: &Map) {
             continue;
         };
         if let Some(pretag) = load.str("pretag") {
-            fire(format!("{pretag}/{tag}"), data.clone());
+            // Cut, a long one is refused all the same, and is not copied whole for each event.
+            fire(format!("{pretag:.MAX_TAG_BYTES$}/{tag}"), data.clone());
         }
         fire(tag.to_owned(), data.clone());
     }
@@ -43,6 +44,9 @@ pub fn fire(master: &Master, sender: &Proven, load: &Map) {
 
 /// Tags that the master fires, and those that name another minion, are reserved.
 fn may_use(id: &str, tag: &str) -> bool {
+    if tag.len() > MAX_TAG_BYTES {
+        return false;
+    }
     let is_allowed = match tag.split('/').collect::<Vec<_>>()[..] {
         ["salt", "state_result", _, named, ..]
         | ["salt", "job", _, "prog" | "start" | "sub", named, ..]
@@ -58,9 +62,7 @@ fn may_use(id: &str, tag: &str) -> bool {
         [whole] => Jid::new(whole).is_err() && !matches!(whole, "" | "key" | "auth" | "new_job"),
         _ => true,
     };
-    is_allowed
-        && tag.len() <= MAX_TAG_BYTES
-        && !tag.contains(|c: char| c.is_control() || rocksalt_core::terminal::steers(c))
+    is_allowed && !tag.contains(|c: char| c.is_control() || rocksalt_core::terminal::steers(c))
 }
 
 #[cfg(test)]

@@ -9,6 +9,8 @@ use crate::type_error;
 
 /// How many times one value may lead to another.
 const MAX_REFERENCE_DEPTH: usize = 10;
+/// For one value. References to empty values multiply without making it any larger.
+const MAX_REFERENCES: usize = 100_000;
 /// The size that references may blow one value up to.
 const MAX_VALUE_BYTES: usize = 1 << 20;
 
@@ -111,7 +113,7 @@ pub fn read(source: &Arc<Source>, options: &Map) -> Result<Map> {
     let defaults = sections.remove(&options.default_section).unwrap_or_default();
     let complete = |own: &Value| -> Result<Map> {
         let all: Map = [&defaults, own].into_iter().filter_map(Value::as_map).flat_map(Map::iter).collect();
-        all.keys().map(|key| Ok((key, resolved(&all, key, options.interpolation, 0)?))).collect()
+        all.keys().map(|key| Ok((key, resolved(&all, key, options.interpolation, 0, &mut 0)?))).collect()
     };
     sections.iter().map(|(name, own)| Ok((name, complete(own)?))).collect()
 }
@@ -165,7 +167,7 @@ impl Reader<'_> {
 }
 
 /// The value of `key`, with its lines joined and its references filled in.
-fn resolved(section: &Map, key: &Value, interpolate: bool, depth: usize) -> Result<String> {
+fn resolved(section: &Map, key: &Value, interpolate: bool, depth: usize, followed: &mut usize) -> Result<String> {
     let fault = |what| Error::exception("ValueError", format!("Bad value substitution: option '{key}' {what}"));
     let lines = section.get(key).ok_or_else(|| fault("is not there"))?.one_or_many();
     let raw = lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
@@ -176,10 +178,11 @@ fn resolved(section: &Map, key: &Value, interpolate: bool, depth: usize) -> Resu
     for (literal, reference) in pieces(raw.trim_end()).ok_or_else(|| stray_percent(key))? {
         text += literal;
         if let Some(name) = reference {
-            if depth >= MAX_REFERENCE_DEPTH || text.len() > MAX_VALUE_BYTES {
+            *followed += 1;
+            if depth >= MAX_REFERENCE_DEPTH || *followed > MAX_REFERENCES || text.len() > MAX_VALUE_BYTES {
                 return Err(fault("leads to other values without end"));
             }
-            text += &resolved(section, &name.to_lowercase().into(), true, depth + 1)?;
+            text += &resolved(section, &name.to_lowercase().into(), true, depth + 1, followed)?;
         }
     }
     Ok(text)

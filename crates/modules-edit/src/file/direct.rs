@@ -73,10 +73,9 @@ pub fn write(path: &str, #[arg(flatten)] content: Lines) -> Result<String> {
 #[function]
 pub fn seek_read(path: &str, size: u64, offset: u64) -> Result<Value> {
     let path = &*expand_user(path);
-    let (mut file, mut bytes) = (guarded::open(path).on(path)?, Vec::new());
+    let mut file = guarded::open(path).on(path)?;
     file.seek(SeekFrom::Start(offset)).on(path)?;
-    file.take(size).read_to_end(&mut bytes).on(path)?;
-    Ok(Value::bytes(bytes))
+    rocksalt_core::whole_file::read_rest(file.take(size), 0).map(Value::bytes).on(path)
 }
 
 /// Overwrites bytes in place, from `offset` on, and says how many.

@@ -6,11 +6,11 @@ mod listing;
 mod template;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use fetch::{Fetcher, Location, destination};
 use rocksalt_core::url::{SaltUrl, redact};
+use rocksalt_core::whole_file::read_whole;
 use rocksalt_core::{Dispatch, Error, IoContext, Module, Result, Value, data, function};
 use rocksalt_host::files;
 use rocksalt_pycompat::{path, url};
@@ -81,8 +81,12 @@ fn get_file(
 /// The text of a file, or `False` if there is none.
 #[function]
 fn get_file_str(cx: &dyn Dispatch, path: &str, saltenv: Option<String>) -> Result<Value> {
-    let content = cached(&Fetcher::new(cx, &saltenv), path)?.and_then(|file| fs::read(file).ok());
-    content.map_or(Ok(false.into()), |content| text_of(content, path))
+    let content = cached(&Fetcher::new(cx, &saltenv), path)?.map(read_whole);
+    match content {
+        Some(Ok(content)) => text_of(content, path),
+        Some(Err(error)) if error.kind() == std::io::ErrorKind::FileTooLarge => Err(error).on(path),
+        _ => Ok(false.into()),
+    }
 }
 
 /// Copies a folder from `salt://` into `dest`, and returns the paths of its files and empty folders.
@@ -125,7 +129,7 @@ fn get_url(
     let fetched = match (Location::of(path)?, dest.as_str()) {
         (Location::Web, None) => return text_of(fetcher.read_download(path)?, path),
         (_, None) => match fetcher.cache(path)? {
-            Some(file) => return text_of(fs::read(&file).on(&file)?, path),
+            Some(file) => return text_of(read_whole(&file).on(&file)?, path),
             None => false.into(),
         },
         (Location::Local(_), _) | (_, Some("")) => or_false(fetcher.cache(path)?),

@@ -26,3 +26,15 @@ pub fn expand(pattern: &str, variables: &Map) -> Result<Vec<String>> {
     }
     Ok(items.iter().flat_map(|item| endings.iter().map(move |ending| format!("{before}{item}{ending}"))).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_multiply_only_up_to_the_limit() {
+        let variables = rocksalt_core::map! { "digit" => (0..10_i64).collect::<Value>() };
+        assert_eq!(expand(&"{digit}".repeat(4), &variables).unwrap().len(), MAX_EXPANSIONS);
+        assert!(expand(&"{digit}".repeat(40), &variables).is_err());
+    }
+}

@@ -6,7 +6,7 @@ use rocksalt_value::Value;
 
 use super::float::{float_digits, is_negative};
 use super::{character, convert, integer_digits, number_prefix, take_count, take_one_of, truncated};
-use crate::error::bounded;
+use crate::error::{bounded, bounded_growth};
 use crate::number::{float_to_int, to_float};
 use crate::text::{ljust, rjust};
 use crate::{Error, Result};
@@ -36,6 +36,7 @@ pub fn percent_format(template: &str, arguments: &Value) -> Result<String> {
             )));
         }
         out += &field.format(value)?;
+        bounded_growth(template.len(), out.len())?;
     }
     // Python lets anything that can be indexed go unused.
     if unused.next().is_some() && !matches!(arguments, Value::Map(_) | Value::List(_) | Value::Bytes(_)) {

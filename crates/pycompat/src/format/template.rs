@@ -3,6 +3,7 @@
 use rocksalt_value::{DateTime, Map, Value};
 
 use super::{convert, format_value, take_one_of};
+use crate::error::bounded_growth;
 use crate::{Error, Result};
 
 /// Python's `template.format(*args, **kwargs)`. As in Jinja's sandbox, `{0.name}` also finds a map's key.
@@ -19,7 +20,7 @@ struct Arguments<'a> {
 
 impl Arguments<'_> {
     fn fill(&mut self, mut rest: &str, depth: usize) -> Result<String> {
-        let mut out = String::with_capacity(rest.len());
+        let (mut out, length) = (String::with_capacity(rest.len()), rest.len());
         while let Some(at) = rest.find(['{', '}']) {
             out.push_str(&rest[..at]);
             let brace = &rest[at..=at];
@@ -30,6 +31,7 @@ impl Arguments<'_> {
                 return Err(Error::value_error(format!("Single '{brace}' encountered in format string")));
             } else {
                 out += &self.field(&Field::take(&mut rest)?, depth)?;
+                bounded_growth(length, out.len())?;
             }
         }
         Ok(out + rest)

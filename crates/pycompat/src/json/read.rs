@@ -7,6 +7,9 @@ use rocksalt_value::{BigInt, List, Map, Origin, Value};
 
 use crate::{MAX_DEPTH, MAX_DIGITS};
 
+/// Two bytes of text can become a hundred in memory.
+const MAX_VALUES: usize = 10_000_000;
+
 /// A `JSONDecodeError`. It displays as its message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
@@ -40,23 +43,24 @@ impl Error {
 }
 
 pub fn loads(text: &str) -> Result<Value, Error> {
-    Reader { text, at: 0, source: None }.document()
+    Reader { text, at: 0, values: 0, source: None }.document()
 }
 
 /// Like [`loads`], and map entries and list items know where they were written.
 pub fn loads_source(source: &Arc<Source>) -> Result<Value, Error> {
-    Reader { text: source.text(), at: 0, source: Some(source) }.document()
+    Reader { text: source.text(), at: 0, values: 0, source: Some(source) }.document()
 }
 
 /// The value at the very start of `text`, and its length in bytes.
 pub fn raw_decode(text: &str) -> Result<(Value, usize), Error> {
-    let mut reader = Reader { text, at: 0, source: None };
+    let mut reader = Reader { text, at: 0, values: 0, source: None };
     Ok((reader.value(0)?, reader.at))
 }
 
 struct Reader<'t> {
     text: &'t str,
     at: usize,
+    values: usize,
     source: Option<&'t Arc<Source>>,
 }
 
@@ -108,7 +112,9 @@ impl<'t> Reader<'t> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Value, Error> {
+        self.values += 1;
         match self.rest().first() {
+            _ if self.values > MAX_VALUES => Err(self.error("Too many values", self.at)),
             Some(b'"') => self.string().map(Value::from),
             Some(b'{' | b'[') if depth >= MAX_DEPTH => Err(self.error("Nested too deeply", self.at)),
             Some(b'{') => self.object(depth + 1),

@@ -58,7 +58,7 @@ impl<'t> Match<'t> {
 
     /// Fills in a replacement template.
     pub fn expand(&self, template: &str) -> Result<String> {
-        Ok(Template::parse(template, &self.regex)?.expand(self))
+        Ok(Template::parse(template, &self.regex)?.pieces(self).collect())
     }
 
     /// What `findall` lists for this match.

@@ -26,9 +26,13 @@ use template::Template;
 use translate::{Newlines, Purpose, Search};
 use tree::{Assertion, Member, Node};
 
+use crate::error::bounded_growth;
 use crate::{Error, Result};
 
 const CACHED_PATTERNS: usize = 1024;
+/// A pattern's tree takes many times its size.
+const LONG_PATTERN_BYTES: usize = 4096;
+const MAX_PATTERN_BYTES: usize = 1 << 20;
 
 /// A pattern, with its flags. It is cheap to clone.
 #[derive(Clone)]
@@ -49,6 +53,9 @@ struct Pattern {
 
 impl Pattern {
     fn new(source: &str, flags: Flags, bytes: bool) -> Result<Self> {
+        if source.len() > MAX_PATTERN_BYTES {
+            return Err(error(format!("the pattern has more than {MAX_PATTERN_BYTES} bytes")));
+        }
         let parsed = parse::parse(source, flags, bytes)?;
         let tree = &parsed.tree;
         Ok(Self {
@@ -85,7 +92,8 @@ impl Regex {
             return Ok(known.clone());
         }
         let regex = Self(Arc::new(Pattern::new(pattern, flags, bytes)?));
-        if cache.len() >= CACHED_PATTERNS {
+        // One long pattern at a time is kept, since a target is matched against each minion in turn.
+        if cache.len() >= CACHED_PATTERNS || pattern.len() > LONG_PATTERN_BYTES {
             cache.clear();
         }
         cache.entry(pattern.to_owned()).or_default().push(regex.clone());
@@ -169,22 +177,15 @@ impl Regex {
     /// Like [`Regex::sub`], and says how many it replaced.
     pub fn subn(&self, template: &str, text: &str, count: usize) -> Result<(String, usize)> {
         let template = Template::parse(template, self)?;
-        self.subn_with(text, count, |found| template.expand(found))
-    }
-
-    /// Like [`Regex::subn`], with a function in place of the template.
-    pub fn subn_with<'t>(
-        &self,
-        text: &'t str,
-        count: usize,
-        mut replace: impl FnMut(&Match<'t>) -> String,
-    ) -> Result<(String, usize)> {
         let mut out = String::with_capacity(text.len());
         let (mut copied, mut replaced) = (0, 0);
         for found in self.finditer(text).take(all_for_zero(count)) {
             let found = found?;
             out.push_str(&text[copied..found.start()]);
-            out.push_str(&replace(&found));
+            for piece in template.pieces(&found) {
+                bounded_growth(text.len(), out.len() + piece.len())?;
+                out.push_str(piece);
+            }
             (copied, replaced) = (found.end(), replaced + 1);
         }
         Ok((out + &text[copied..], replaced))

@@ -38,9 +38,11 @@ impl Template {
         Ok(Self { groups, tail })
     }
 
-    pub fn expand(&self, found: &Match<'_>) -> String {
-        let pieces = self.groups.iter().flat_map(|(text, group)| [text, found.group(*group).unwrap_or_default()]);
-        pieces.chain([self.tail.as_str()]).collect()
+    /// What replaces a match.
+    pub fn pieces<'a>(&'a self, found: &'a Match<'_>) -> impl Iterator<Item = &'a str> {
+        let pieces =
+            self.groups.iter().flat_map(|(text, group)| [text.as_str(), found.group(*group).unwrap_or_default()]);
+        pieces.chain([self.tail.as_str()])
     }
 }
 

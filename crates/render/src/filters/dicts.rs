@@ -2,8 +2,8 @@
 
 use rocksalt_core::data::traverse_value;
 use rocksalt_core::{Map, Value, list};
-use rocksalt_jinja::{Args, Dict, Error, Identities, List, Object, Result};
-use rocksalt_pycompat::text;
+use rocksalt_jinja::{Args, Dict, Error, Identities, List, Object, Result, code};
+use rocksalt_pycompat::{MAX_DEPTH, text};
 
 use super::{Call, Filter, dict_of, flag, string, string_or};
 use crate::jinja::raised;
@@ -64,6 +64,9 @@ fn change(call: &Call, root: Object, args: Args, verb: &str) -> Result<Object> {
     empty.set_ordered(flag(ordered, false)?);
     let fresh_dict = || Object::from(Dict::thaw(empty.unshared()));
     let mut keys = text::split(string(&path)?, Some(string_or(&delimiter, ":")?), None)?;
+    if keys.len() > MAX_DEPTH {
+        return Err(Error::new(code::LIMIT, format!("the path has more than {MAX_DEPTH} keys")));
+    }
     let (last, mut parent) = (keys.pop().unwrap_or_default(), root.clone());
     for key in keys {
         parent = entry_or(dict(&parent)?, key, |old| old.as_dict().is_some(), fresh_dict);

@@ -69,6 +69,10 @@ impl Graph {
         }
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
     pub fn chunk(&self, node: usize) -> &Map {
         &self.chunks[self.nodes[node].chunk]
     }

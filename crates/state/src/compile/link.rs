@@ -12,6 +12,9 @@ use super::{Graph, NameIndex};
 use crate::report::{Reporter, is_public, quoted, shown, sls_of, suggest, value_span};
 use crate::requisite::{Requisite, target};
 
+/// Many states that each require many others multiply.
+const MAX_EDGES: usize = 5_000_000;
+
 /// Whether the setting `disabled_requisites` names this one.
 pub fn is_disabled(cx: &dyn Dispatch, keyword: &str) -> bool {
     let disabled =
@@ -51,6 +54,11 @@ pub fn link(graph: &mut Graph, reporter: &mut Reporter<'_>) {
                         has_failed = true;
                         reporter.fail(sls_of(chunk), fault(error));
                     }
+                }
+                if linker.graph.edge_count() > MAX_EDGES {
+                    let text = format!("The requisites join more than {MAX_EDGES} pairs of states");
+                    let hint = "let one state require the many, and the others require that one";
+                    return reporter.fail(sls_of(chunk), Diagnostic::error("limit", text).at(span.cloned()).hint(hint));
                 }
             }
         }
