@@ -204,8 +204,9 @@ impl<'a> Reader<'a> {
         let (kind, data) = (self.take(1)?[0].cast_signed(), self.take(length)?);
         match kind {
             DATETIME => match jiff::civil::DateTime::strptime("%Y%m%dT%H:%M:%S%.f", data) {
-                Ok(moment) => Ok(Value::DateTime(moment)),
-                Err(_) => invalid("has a date that is none"),
+                // Python has no negative years, and one would be written in a form that can't be read again.
+                Ok(moment) if moment.year() >= 0 => Ok(Value::DateTime(moment)),
+                _ => invalid("has a date that is none"),
             },
             // A constant is a name and a value, of which only the value means anything here.
             CONSTANT => {
@@ -238,6 +239,12 @@ mod tests {
         let numbers = list![-1, -200, -70_000, i64::MIN, u64::MAX, 1.5];
         let value = Value::from(map! { "n" => numbers, 1 => moment, "b" => Value::bytes([0xff]), "e" => () });
         assert_eq!(unpack(&pack(&value)).unwrap(), value);
+    }
+
+    #[test]
+    fn a_date_that_could_not_be_read_again_is_refused() {
+        assert!(unpack(b"\xc7\x18\x4e-0260102T03:04:05.000006").is_err());
+        assert!(unpack(b"\xc7\x18\x4e00260102T03:04:05.000006").is_ok());
     }
 
     #[test]
