@@ -242,6 +242,11 @@ pub fn create_dirs_with(path: &Path, mode: u32) -> Result<()> {
     Ok(())
 }
 
+/// Waits for the folder's lock, which is held until the file is dropped.
+pub fn lock_folder(folder: &Path) -> Result<File> {
+    File::open(folder).and_then(|open| open.lock().map(|()| open)).on(folder)
+}
+
 /// A temporary folder that nobody else can enter.
 pub fn private_folder() -> Result<TempDir> {
     tempfile::Builder::new()
@@ -249,6 +254,11 @@ pub fn private_folder() -> Result<TempDir> {
         .permissions(Permissions::from_mode(0o700))
         .tempdir()
         .on(std::env::temp_dir())
+}
+
+/// Removes a file or link, and notes that for [`flush`].
+pub fn remove(path: &Path) -> Result<()> {
+    guarded::remove_file(path).on(path).map(|()| changed(path))
 }
 
 /// Notes that `path` was made, removed, renamed or given another mode, for [`flush`].

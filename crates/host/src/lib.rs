@@ -14,3 +14,8 @@ mod tool;
 pub use crypt::crypt;
 pub use program::{Finished, Program, succeeded, which};
 pub use tool::Tool;
+
+/// Whether the machine was booted with systemd. In a container it is often only installed.
+pub fn runs_systemd() -> bool {
+    std::path::Path::new("/run/systemd/system").exists()
+}

@@ -5,10 +5,10 @@ use std::path::Path;
 use rocksalt_core::{
     Args, Dispatch, Error, Module, Outcome, Result, State, StateCall, StateFunction, Value, args, function, map,
 };
-use rocksalt_host::which;
+use rocksalt_host::{runs_systemd, which};
 use rocksalt_pycompat::re;
 
-use crate::platform::{family, grain, runs_systemd};
+use crate::platform::{family, grain};
 use crate::settings::{self, one_line};
 use crate::tools::{self, operand};
 

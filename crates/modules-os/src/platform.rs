@@ -1,7 +1,5 @@
 //! What kind of Linux this is.
 
-use std::path::Path;
-
 use rocksalt_core::Dispatch;
 
 /// A grain's text, or nothing.
@@ -12,8 +10,4 @@ pub fn grain(cx: &dyn Dispatch, name: &str) -> String {
 /// Such as `Debian`, `RedHat` or `Suse`.
 pub fn family(cx: &dyn Dispatch) -> String {
     grain(cx, "os_family")
-}
-
-pub fn runs_systemd() -> bool {
-    Path::new("/run/systemd/system").exists()
 }

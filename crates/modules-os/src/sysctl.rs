@@ -29,7 +29,7 @@ fn same(value: &str, other: &str) -> bool {
 /// The file that `persist` writes unless told otherwise.
 #[function]
 fn default_config() -> &'static str {
-    if crate::platform::runs_systemd() { "/etc/sysctl.d/99-salt.conf" } else { "/etc/sysctl.conf" }
+    if rocksalt_host::runs_systemd() { "/etc/sysctl.d/99-salt.conf" } else { "/etc/sysctl.conf" }
 }
 
 /// All of the kernel's parameters, or those that a config file sets.

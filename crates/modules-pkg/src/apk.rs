@@ -9,10 +9,10 @@ use rocksalt_core::{Dispatch, Error, Map, Module, Result, Value, function, list,
 use rocksalt_host::Program;
 
 use crate::call::Call;
-use crate::failure::{unless_errors, upgrade_failed};
+use crate::failure::unless_errors;
 use crate::family::Family;
 use crate::functions::Upgradable;
-use crate::inventory::{Inventory, PackageFile, Versions, changes};
+use crate::inventory::{Inventory, PackageFile, Versions};
 use crate::options::{InstallOptions, RepoOptions, UpgradeOptions};
 use crate::package::{self, Package};
 use crate::provider::{Order, Provider, Removal};
@@ -41,13 +41,6 @@ fn versions_in(listed: &str) -> Versions {
         Some((name.to_owned(), line[name.len() + 1..].to_owned()))
     };
     listed.lines().filter(|line| !line.contains(' ')).filter_map(entry).collect()
-}
-
-impl Apk<'_> {
-    fn changes_by(&self, call: &Call<'_>, message: &str) -> Result<Map> {
-        let (old, error) = (self.inventory()?, call.failure()?);
-        unless_errors(message, Vec::from_iter(error), changes(&old.installed, &self.inventory()?.installed))
-    }
 }
 
 impl Provider for Apk<'_> {
@@ -129,9 +122,7 @@ impl Provider for Apk<'_> {
 
     fn upgrade(&self, names: &[&str], _options: &UpgradeOptions, _extra: &Map) -> Result<Map> {
         let call = if names.is_empty() { apk(self.cx, "upgrade") } else { apk(self.cx, "add").args(["-u"]) };
-        let (old, done) = (self.inventory()?, call.names(names)?.run()?);
-        let changed = changes(&old.installed, &self.inventory()?.installed);
-        if done.succeeded() { Ok(changed) } else { Err(upgrade_failed(done, changed)) }
+        self.upgrade_by(&call.names(names)?)
     }
 }
 

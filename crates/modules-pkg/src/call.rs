@@ -1,6 +1,5 @@
 //! Running a package manager's programs: without prompts, in a scope of their own, and in turn for their lock.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rocksalt_core::data::traverse;
@@ -166,7 +165,7 @@ impl<'a> Call<'a> {
 
     /// The words to put before the program's.
     fn scope(&self) -> Result<Vec<String>> {
-        let has_systemd = self.scoped && Path::new("/run/systemd/system").exists();
+        let has_systemd = self.scoped && rocksalt_host::runs_systemd();
         let Some(runner) = has_systemd.then(|| which("systemd-run")).flatten() else { return Ok(Vec::new()) };
         if !self.cx.call("config.get", args!["systemd.scope", true])?.is_truthy() {
             return Ok(Vec::new());

@@ -9,10 +9,10 @@ use rocksalt_core::{Dispatch, Error, Map, Module, Result, Value, function, list,
 use rocksalt_host::Program;
 
 use crate::call::Call;
-use crate::failure::{unless_errors, upgrade_failed};
+use crate::failure::unless_errors;
 use crate::family::Family;
 use crate::functions::{self, MEMBER_KINDS};
-use crate::inventory::{Inventory, PackageFile, Versions, change, changes};
+use crate::inventory::{Inventory, PackageFile, Versions, change};
 use crate::offers::{self, Offer};
 use crate::options::{InstallOptions, OwnRoot, RepoOptions, UpgradeOptions};
 use crate::package::{self, Package};
@@ -78,11 +78,6 @@ impl Pacman<'_> {
         Ok(all
             .filter(|offer| offers::is_wanted(&offer.name, patterns) && offers::is_wanted(&offer.repo, repos))
             .collect())
-    }
-
-    fn changes_by(&self, call: &Call<'_>, message: &str) -> Result<Map> {
-        let (old, error) = (self.inventory()?, call.failure()?);
-        unless_errors(message, Vec::from_iter(error), changes(&old.installed, &self.inventory()?.installed))
     }
 }
 
@@ -170,9 +165,7 @@ impl Provider for Pacman<'_> {
 
     fn upgrade(&self, _names: &[&str], options: &UpgradeOptions, _extra: &Map) -> Result<Map> {
         let call = transaction(self.cx, "-Su").flag("--downloadonly", options.downloadonly || options.download_only);
-        let (old, done) = (self.inventory()?, call.run()?);
-        let changed = changes(&old.installed, &self.inventory()?.installed);
-        if done.succeeded() { Ok(changed) } else { Err(upgrade_failed(done, changed)) }
+        self.upgrade_by(&call)
     }
 }
 

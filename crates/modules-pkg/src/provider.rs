@@ -9,9 +9,11 @@ use rocksalt_core::{Dispatch, Error, Map, Result, Value};
 
 use crate::apk::Apk;
 use crate::apt::Apt;
+use crate::call::Call;
+use crate::failure::{unless_errors, upgrade_failed};
 use crate::family::Family;
 use crate::holds::Holds;
-use crate::inventory::{Inventory, PackageFile, Versions};
+use crate::inventory::{Inventory, PackageFile, Versions, changes};
 use crate::options::{InstallOptions, RepoOptions, UpgradeOptions};
 use crate::package::Package;
 use crate::pacman::Pacman;
@@ -98,6 +100,19 @@ pub trait Provider {
     /// `None` if packages can't be held.
     fn holds(&self) -> Option<&dyn Holds> {
         None
+    }
+
+    /// Runs a transaction, and returns the changes. So does an error, which starts with `problem`.
+    fn changes_by(&self, call: &Call<'_>, problem: &str) -> Result<Map> {
+        let (old, error) = (self.inventory()?, call.failure()?);
+        unless_errors(problem, Vec::from_iter(error), changes(&old.installed, &self.inventory()?.installed))
+    }
+
+    /// As [`Provider::changes_by`], with the error that Salt has for an upgrade.
+    fn upgrade_by(&self, call: &Call<'_>) -> Result<Map> {
+        let (old, done) = (self.inventory()?, call.run()?);
+        let changed = changes(&old.installed, &self.inventory()?.installed);
+        if done.succeeded() { Ok(changed) } else { Err(upgrade_failed(done, changed)) }
     }
 
     /// Whether this version or a newer one is installed. No version of Salt's is an upgrade of our stand-in.

@@ -1,7 +1,7 @@
 //! Running `iptables`. A rule is text that is split into arguments as a shell would, but no shell sees it.
 
 use rocksalt_core::{Dispatch, Error, Result, Value, function};
-use rocksalt_host::Tool;
+use rocksalt_host::{Finished, Tool};
 use rocksalt_pycompat::shlex;
 
 use super::{missing, program, saved};
@@ -32,12 +32,12 @@ impl Table<'_> {
     }
 
     pub fn has_rule(self, chain: &str, rule: &str) -> Result<bool> {
-        Ok(self.tool(&["-C", chain], rule)?.ask()?.succeeded())
+        Ok(answer(self.tool(&["-C", chain], rule)?)?.succeeded())
     }
 
     pub fn has_chain(self, chain: &str) -> Result<bool> {
         let (listing, start) =
-            (saved::saver(self.family)?.args(["-t", self.table]).ask()?.stdout, format!(":{chain} "));
+            (answer(saved::saver(self.family)?.args(["-t", self.table]))?.stdout, format!(":{chain} "));
         Ok(listing.lines().any(|line| line.starts_with(&start)))
     }
 
@@ -53,6 +53,15 @@ impl Table<'_> {
             }
         };
         self.change(&["-I", chain, &position.to_string()], rule)
+    }
+}
+
+/// A failure is a "no", unless the kernel could not be asked: that must not pass for "already absent".
+fn answer(question: Tool) -> Result<Finished> {
+    const RESOURCE_PROBLEM: i32 = 4;
+    match question.ask()? {
+        done if done.retcode == RESOURCE_PROBLEM => Err(saved::unlisted(&done)),
+        done => Ok(done),
     }
 }
 

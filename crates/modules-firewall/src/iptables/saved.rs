@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Dispatch, Error, IoContext, List, Map, Result, Value, args, function, map};
-use rocksalt_host::Tool;
 use rocksalt_host::files::{self, Access};
+use rocksalt_host::{Finished, Tool};
 use rocksalt_pycompat::re::Regex;
 use rocksalt_pycompat::shlex;
 
@@ -16,13 +16,13 @@ pub fn saver(family: &str) -> Result<Tool> {
     Tool::new(if family == "ipv6" { "ip6tables-save" } else { "iptables-save" })
 }
 
+pub fn unlisted(done: &Finished) -> Error {
+    Error::command(format!("Cannot list the rules: {}", done.stderr))
+}
+
 fn running(family: &str) -> Result<String> {
     let done = saver(family)?.ask()?;
-    if done.succeeded() {
-        Ok(done.stdout)
-    } else {
-        Err(Error::command(format!("Cannot list the rules: {}", done.stderr)))
-    }
+    if done.succeeded() { Ok(done.stdout) } else { Err(unlisted(&done)) }
 }
 
 /// The file that is given, or else the one that the distribution loads as it boots.

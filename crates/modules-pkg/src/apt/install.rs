@@ -8,7 +8,7 @@ use rocksalt_core::{Dispatch, Error, IoContext, Map, Result, Value, function, ma
 
 use super::Apt;
 use crate::call::Call;
-use crate::failure::{unless_errors, upgrade_failed};
+use crate::failure::unless_errors;
 use crate::inventory::{HOLD, INSTALL, change, changes, version_of};
 use crate::offers;
 use crate::options::{InstallOptions, RepoOptions, UpgradeOptions};
@@ -159,16 +159,13 @@ pub fn uninstall(apt: &Apt<'_>, removal: Removal, names: &[&str], env: &Value) -
 }
 
 pub fn upgrade(apt: &Apt<'_>, options: &UpgradeOptions) -> Result<Map> {
-    let old = apt.inventory()?;
-    let done = apt_get(apt.cx, options.force_conf_new)
+    let call = apt_get(apt.cx, options.force_conf_new)
         .flag("--force-yes", options.force_yes)
         .flag("--allow-unauthenticated", options.skip_verify)
         .flag("--download-only", options.download_only || options.downloadonly)
         .flag("--allow-downgrades", options.allow_downgrades)
-        .args([if options.dist_upgrade == Some(true) { "dist-upgrade" } else { "upgrade" }])
-        .run()?;
-    let changed = changes(&old.installed, &apt.inventory()?.installed);
-    if done.succeeded() { Ok(changed) } else { Err(upgrade_failed(done, changed)) }
+        .args([if options.dist_upgrade == Some(true) { "dist-upgrade" } else { "upgrade" }]);
+    apt.upgrade_by(&call)
 }
 
 /// Removes the packages that nothing needs any more, or only lists them.
@@ -182,9 +179,6 @@ pub fn autoremove(cx: &dyn Dispatch, #[arg(default)] list_only: bool, #[arg(defa
         names.sort();
         return Ok(names.into());
     }
-    let apt = Apt::new(cx);
-    let old = apt.inventory()?;
-    let error = apt_get(cx, false).flag("--purge", purge).args(["autoremove"]).failure()?;
-    let changed = changes(&old.installed, &apt.inventory()?.installed);
-    unless_errors("Problem encountered removing package(s).", error.into_iter().collect(), changed).map(Value::from)
+    let call = apt_get(cx, false).flag("--purge", purge).args(["autoremove"]);
+    Apt::new(cx).changes_by(&call, "Problem encountered removing package(s).").map(Value::from)
 }

@@ -309,8 +309,7 @@ pub fn del_repo_key(cx: &dyn Dispatch, #[arg(default)] name: &str, #[arg(flatten
     }
     for file in key_files(Path::new(given(&key.keydir).unwrap_or(KEYRINGS))) {
         if Keyring::At(file.clone()).has(cx, &keyid)? {
-            fs::remove_file(&file).on(&file)?;
-            files::changed(&file);
+            files::remove(&file)?;
             return Ok(keyid.into());
         }
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::args::given;
-use rocksalt_core::{Diagnostic, Dispatch, Error, IoContext, Map, Result, function, map};
+use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Result, function, map};
 use rocksalt_host::files;
 
 use super::index::refresh_db;
@@ -81,7 +81,10 @@ fn write(cx: &dyn Dispatch, named: &Named, settings: &Settings) -> Result<()> {
     // The new home first: a crash in between leaves a source twice, rather than not at all.
     files.swap(0, home);
     files.iter().try_for_each(SourceFile::save)?;
-    files.iter().filter(|file| emptied.contains(&file.path) && !file.has_sources()).try_for_each(delete)
+    files
+        .iter()
+        .filter(|file| emptied.contains(&file.path) && !file.has_sources())
+        .try_for_each(|file| files::remove(&file.path))
 }
 
 /// The index of the file at `path`, which is read if apt does not read it.
@@ -206,12 +209,6 @@ fn merge(merged: &mut Vec<Entry>, entry: Entry) {
     merged.push(entry);
 }
 
-fn delete(file: &SourceFile) -> Result<()> {
-    std::fs::remove_file(&file.path).on(&file.path)?;
-    files::changed(&file.path);
-    Ok(())
-}
-
 /// Takes this line's components out of the sources, and a file of `sources.list.d` that has none left.
 #[function(lenient)]
 pub fn del_repo(cx: &dyn Dispatch, repo: &str, #[arg(keyword)] ppa_auth: Option<String>) -> Result<String> {
@@ -224,7 +221,7 @@ pub fn del_repo(cx: &dyn Dispatch, repo: &str, #[arg(keyword)] ppa_auth: Option<
         }
         let path = file.path.display();
         if file.path.starts_with(PARTS) && !file.has_sources() {
-            delete(&file)?;
+            files::remove(&file.path)?;
             report += &format!("File {path} containing repo '{shown}' has been removed.");
         } else {
             file.save()?;

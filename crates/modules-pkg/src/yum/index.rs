@@ -31,6 +31,11 @@ pub fn refresh_db(
     Ok((retcode != 0).then_some(retcode == HAS_UPDATES))
 }
 
+/// The start of a `list`. With `color=always` in its config, dnf would put escapes around the names.
+fn plain<'a>(yum: &Yum<'a>, repos: &RepoOptions) -> Call<'a> {
+    yum.call(repos).args(["--quiet"]).flag("--color=never", matches!(yum.program, "dnf" | "yum"))
+}
+
 /// Runs `list`. To find nothing is no failure.
 fn listed(yum: &Yum<'_>, call: Call<'_>) -> Result<Vec<Offer>> {
     let done = call.tolerant().run()?;
@@ -55,17 +60,17 @@ fn newest(yum: &Yum<'_>, offers: Vec<Offer>) -> Versions {
 }
 
 pub fn candidates(yum: &Yum<'_>, names: &[&str], repos: &RepoOptions) -> Result<Versions> {
-    let call = yum.call(repos).args(["--quiet", "list", if yum.is_dnf() { "--available" } else { "available" }]);
+    let call = plain(yum, repos).args(["list", if yum.is_dnf() { "--available" } else { "available" }]);
     Ok(newest(yum, listed(yum, call.names(names)?)?))
 }
 
 pub fn upgrades(yum: &Yum<'_>, repos: &RepoOptions) -> Result<Map> {
-    let call = yum.call(repos).args(["--quiet", "list", if yum.is_dnf() { "--upgrades" } else { "updates" }]);
+    let call = plain(yum, repos).args(["list", if yum.is_dnf() { "--upgrades" } else { "updates" }]);
     Ok(newest(yum, listed(yum, call)?).into_iter().collect())
 }
 
 pub fn offers(yum: &Yum<'_>, names: &[String], options: &RepoOptions, cacheonly: bool) -> Result<Vec<Offer>> {
-    let call = yum.call(options).args(["--quiet"]).flag("--cacheonly", cacheonly).args(["list"]);
+    let call = plain(yum, options).flag("--cacheonly", cacheonly).args(["list"]);
     let mut offers = listed(yum, call.flag("--showduplicates", yum.program != "tdnf").names(names)?)?;
     // The list also has what was installed from a repository that is not in use now.
     let known = repos::list_repos(repos::Folders::lenient())?;

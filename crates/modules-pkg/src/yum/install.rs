@@ -11,7 +11,7 @@ use crate::call::Call;
 use crate::failure::{unless_errors, upgrade_failed};
 use crate::functions::Upgradable;
 use crate::holds::Holds;
-use crate::inventory::{Inventory, change, changes, differences};
+use crate::inventory::{Inventory, change, differences};
 use crate::options::{InstallOptions, RepoOptions, UpgradeOptions};
 use crate::package::{self, Package};
 use crate::provider::{Order, Provider};
@@ -156,14 +156,12 @@ pub fn install_advisories(yum: &Yum<'_>, ids: &[String], options: &InstallOption
 }
 
 pub fn uninstall(yum: &Yum<'_>, packages: &[Package]) -> Result<Map> {
-    let old = yum.inventory()?;
-    let targets = rpm::removal_targets(&old, packages);
+    let targets = rpm::removal_targets(&*yum.inventory()?, packages);
     if targets.is_empty() {
         return Ok(Map::new());
     }
-    let error = yum.call(&RepoOptions::default()).scoped().args(["-y", "remove"]).names(targets)?.failure()?;
-    let changed = changes(&old.installed, &yum.inventory()?.installed);
-    unless_errors("Error occurred removing package(s).", Vec::from_iter(error), changed)
+    let call = yum.call(&RepoOptions::default()).scoped().args(["-y", "remove"]).names(targets)?;
+    yum.changes_by(&call, "Error occurred removing package(s).")
 }
 
 pub fn run_upgrade(yum: &Yum<'_>, names: &[&str], options: &UpgradeOptions, extra: &Map) -> Result<Map> {
@@ -236,7 +234,7 @@ pub fn services_need_restart(cx: &dyn Dispatch) -> Result<Value> {
     if !yum.is_dnf() {
         return Err(Error::command("dnf or dnf5 is required to list outdated services."));
     }
-    if !Path::new("/run/systemd/system").exists() {
+    if !rocksalt_host::runs_systemd() {
         return Err(Error::command("systemd is required to list outdated services."));
     }
     // dnf5 exits with 1 when it has found some.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rocksalt_core::{Args, Diagnostic, Dispatch, Error, IoContext, Map, Result, Value, function, map};
+use rocksalt_core::{Args, Diagnostic, Dispatch, Error, Map, Result, Value, function, map};
 use rocksalt_host::files::{self, Access};
 
 use super::Yum;
@@ -102,8 +102,7 @@ pub fn del_repo(repo: &str, #[arg(flatten)] folders: Folders) -> Result<String> 
         save(&file, "\n", "\n")?;
         return Ok(format!("Repo {id} has been removed from {}", file.path.display()));
     }
-    std::fs::remove_file(&file.path).on(&file.path)?;
-    files::changed(&file.path);
+    files::remove(&file.path)?;
     Ok(format!("File {} containing repo {id} has been removed", file.path.display()))
 }
 

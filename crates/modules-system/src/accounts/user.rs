@@ -85,7 +85,7 @@ pub fn add(cx: &dyn Dispatch, #[arg(flatten)] new: NewUser) -> Result<bool> {
         .flag("-M", !new.createhome)
         .flag("-l", new.nologinit)
         .option("-d", new.home.get())
-        .flag("-o", !new.unique)
+        .flag("-o", !new.unique && new.uid.0.is_some())
         .flag("-r", new.system);
     if !tool.on(name).succeeds(cx)? {
         return Ok(false);

@@ -167,6 +167,9 @@ impl Present {
         let other = |wanted: &Text, current: &str| wanted.0.clone().filter(|wanted| wanted != current);
         let groups = account.membership.difference(&self.name, self.remove_groups);
         let may_set_hash = !self.empty_password && (self.enforce_password || shadow.passwd == shadow::default_hash());
+        // The lock is a mark in front of the hash, so the bare hash would open the account.
+        let stays_locked = self.password_lock == Some(true) && shadow.is_locked();
+        let marked = |hash: String| if stays_locked && !hash.starts_with('!') { format!("!{hash}") } else { hash };
         let basics = [
             self.uid.nonzero().filter(|&uid| uid != i64::from(user.uid)).map(Step::Uid),
             account.other_primary.clone().map(Step::Gid),
@@ -175,7 +178,7 @@ impl Present {
             (self.createhome && !account.has_home)
                 .then(|| Step::CreateHome(self.home.get().unwrap_or(&user.home).into())),
             other(&self.shell, &user.shell).map(Step::Shell),
-            wanted.hash.clone().filter(|hash| may_set_hash && *hash != shadow.passwd).map(Step::Password),
+            wanted.hash.clone().map(marked).filter(|hash| may_set_hash && *hash != shadow.passwd).map(Step::Password),
             (self.empty_password && !shadow.passwd.is_empty()).then_some(Step::EmptyPassword),
         ];
         let aging = self.aging().filter(|&(aging, days)| shadow.days(aging) != Some(days));

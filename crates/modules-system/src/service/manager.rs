@@ -77,7 +77,7 @@ pub struct Status {
 
 impl Manager {
     pub fn detect(cx: &dyn Dispatch) -> Result<Self> {
-        if systemd::is_booted() {
+        if rocksalt_host::runs_systemd() {
             return Ok(Self::Systemd);
         }
         let grain = |name| cx.grain(name).unwrap_or_default();

@@ -4,20 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rocksalt_core::{Error, Map, Result, Value, function};
-use rocksalt_host::which;
+use rocksalt_host::{Tool, runs_systemd, which};
 
 use super::manager::Status;
 use super::unit_files;
-use rocksalt_host::Tool;
 
 const UNIT_TYPES: [&str; 9] = ["service", "socket", "device", "mount", "automount", "swap", "target", "path", "timer"];
 
-pub fn is_booted() -> bool {
-    Path::new("/run/systemd/system").exists()
-}
-
 pub fn is_installed() -> bool {
-    is_booted() || which("systemctl").is_some()
+    runs_systemd() || which("systemctl").is_some()
 }
 
 /// The full name of a unit: `cron` is `cron.service`.
@@ -57,7 +52,7 @@ pub fn offline_error(name: &str) -> Error {
 pub fn refresh(name: &str) -> Result<Option<Status>> {
     let unit = unit(name);
     let has_local_file = || Path::new(&format!("/{}/{unit}", unit_files::LOCAL_FOLDER)).exists();
-    if !is_booted() {
+    if !runs_systemd() {
         return if has_local_file() { Err(offline_error(name)) } else { Ok(None) };
     }
     let (status, is_stale) = ask(&unit)?;
@@ -95,7 +90,7 @@ pub fn systemctl_reload() -> Result<bool> {
 /// The path of `systemctl` if systemd is installed and not running, and else false.
 #[function]
 pub fn offline() -> Value {
-    if is_booted() { false.into() } else { which("systemctl").into() }
+    if runs_systemd() { false.into() } else { which("systemctl").into() }
 }
 
 /// The sorted names of the units that are running.

@@ -105,7 +105,7 @@ impl SourceFile {
         Ok(Self { path: path.to_owned(), entries, is_lossy: original.as_bytes() != bytes, original })
     }
 
-    /// All that apt reads, in its order.
+    /// The main list and the parts, in the order in which apt reads them.
     pub fn all() -> Result<Vec<Self>> {
         let parts = fs::read_dir(PARTS).into_iter().flatten().flatten().map(|entry| entry.path());
         let is_list = |path: &PathBuf| is_deb822(path) || path.extension().is_some_and(|extension| extension == "list");
