@@ -63,6 +63,14 @@ impl Diagnostic {
         self
     }
 
+    /// Sets the hint for a misspelt name, if one of `names` is near it.
+    pub fn suggest<'a>(self, typed: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        match closest(typed, names) {
+            Some(meant) => self.hint(format!("did you mean `{meant}`?")),
+            None => self,
+        }
+    }
+
     /// Adds the next outer step, as in `via("included from", span)`.
     pub fn via(mut self, what: impl Into<String>, span: impl Into<Option<Span>>) -> Self {
         self.chain.extend(span.into().map(|span| Frame { what: what.into(), span }));

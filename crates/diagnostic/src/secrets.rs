@@ -43,7 +43,7 @@ impl Span {
                     if piece.kind == PieceKind::Literal {
                         let shift = |offset: usize| (offset - piece.from.range().start + piece.start).min(end);
                         found.extend(piece.from.secrets().into_iter().map(|s| shift(s.start)..shift(s.end)));
-                    } else if *read_secrets || matches!(piece.from.source().kind, Kind::Written { secret: true }) {
+                    } else if *read_secrets || piece.from.written().source().is_secret() {
                         found.push(piece.start..end);
                     }
                 }
@@ -179,5 +179,15 @@ mod tests {
         assert_eq!(output.span(0..14).excerpt(), "name: **********!");
         assert_eq!(output.span(9..10).to_string(), "t.sls:2:7");
         assert_eq!(output.span(13..14).to_string(), "t.sls:2:14");
+    }
+
+    #[test]
+    fn what_a_secret_file_computes_is_masked_after_an_edit_too() {
+        let file = Source::secret("p.sls", "\u{feff}{{ x }}");
+        let (mut edit, mut map) = (SourceMap::default(), SourceMap::default());
+        edit.push(0, PieceKind::Literal, file.span(3..10));
+        let template = Source::rendered("p.sls", "{{ x }}".into(), edit, false);
+        map.push(0, PieceKind::Computed, template.span(0..7));
+        assert_eq!(Source::rendered("p.sls", "hunter2".into(), map, false).span(0..7).excerpt(), crate::MASK);
     }
 }

@@ -105,8 +105,10 @@ impl Variant {
 }
 
 pub fn is_same_source(left: &Arc<Source>, right: &Arc<Source>) -> bool {
+    // A file that has lost its byte order mark is no longer the file as written.
+    let is_secret = |source: &Arc<Source>| source.span(0..0).written().source().is_secret();
     Arc::ptr_eq(left, right)
-        || (left.path() == right.path() && left.is_secret() == right.is_secret() && left.text() == right.text())
+        || (left.path() == right.path() && is_secret(left) == is_secret(right) && left.text() == right.text())
 }
 
 /// Stricter than `==`, for which `1`, `1.0` and `True` are one value and keys have no order.
