@@ -20,9 +20,10 @@ pub fn without_bom(source: &Arc<Source>) -> Arc<Source> {
     if source.text().starts_with(BOM) { without(source, 0..BOM.len_utf8()) } else { source.clone() }
 }
 
-/// The first line, with its line break.
+/// The first line, with its line break, which may be a lone CR.
 pub fn first_line(text: &str) -> &str {
-    text.split_inclusive('\n').next().unwrap_or_default()
+    let Some(end) = text.find(['\n', '\r']) else { return text };
+    &text[..end + if text[end..].starts_with("\r\n") { 2 } else { 1 }]
 }
 
 /// What follows `#!` on a first line that names renderers, and not an interpreter.
