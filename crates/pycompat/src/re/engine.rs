@@ -6,7 +6,7 @@ use regex_automata::{Input, meta};
 
 use super::error;
 use super::translate::{Purpose, Search, translate};
-use super::tree::Node;
+use super::tree::{Member, Node};
 use crate::Result;
 
 const BACKTRACK_LIMIT: usize = 50_000_000;
@@ -40,6 +40,16 @@ impl Engine {
         engine.ok_or_else(|| error("the pattern is too large or too complex to compile"))
     }
 
+    /// Roughly the memory that it takes, for the `tree` and `purpose` that it was made from.
+    pub fn bytes(&self, tree: &Node, purpose: Purpose) -> usize {
+        match self {
+            Self::Literal(literal, _) => literal.len(),
+            Self::Linear(regex) => regex.memory_usage(),
+            // This library does not tell.
+            Self::Backtracking(_) => unrolled_bytes(tree, purpose.ascii_text),
+        }
+    }
+
     pub fn find(&self, text: &str, from: usize) -> Result<Option<Spans>> {
         match self {
             Self::Literal(literal, search) => {
@@ -60,5 +70,21 @@ impl Engine {
                 Err(_) => Err(error("the pattern backtracks too much on this text; make its repeats more specific")),
             },
         }
+    }
+}
+
+/// An automaton has a copy of a node for each counted repeat of it, and Unicode's categories are large.
+fn unrolled_bytes(node: &Node, ascii_text: bool) -> usize {
+    let of = |node: &Node| unrolled_bytes(node, ascii_text);
+    let is_unicode = |member: &Member| matches!(member, Member::Category { ascii: false, .. }) && !ascii_text;
+    match node {
+        Node::Class { members, .. } if members.iter().any(is_unicode) => 64 << 10,
+        Node::Class { negated: true, .. } | Node::Dot { .. } => 1 << 10,
+        Node::Class { members, .. } => 64 * members.len(),
+        Node::Literal(..) | Node::Assertion(_) | Node::BackReference { .. } => 64,
+        Node::Sequence(nodes) | Node::Choice(nodes) => nodes.iter().map(of).fold(0, usize::saturating_add),
+        Node::Group(_, node) => of(node),
+        Node::Repeat { node, min, max, .. } => of(node).saturating_mul(max.unwrap_or(*min).max(1) as usize),
+        Node::Conditional { yes, no, .. } => of(yes).saturating_add(of(no)),
     }
 }

@@ -39,10 +39,6 @@ impl Flags {
         Self::from_name(letter.encode_utf8(&mut [0; 4])).filter(|_| "aiLmsux".contains(letter))
     }
 
-    pub fn bits(self) -> i64 {
-        self.0.into()
-    }
-
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }

@@ -5,7 +5,6 @@ use rocksalt_value::{Map, Value};
 
 use super::Regex;
 use super::engine::{Engine, Spans};
-use super::template::Template;
 use super::translate::Search;
 use crate::Result;
 
@@ -54,11 +53,6 @@ impl<'t> Match<'t> {
 
     pub fn groupdict(&self) -> Map {
         self.regex.group_names().map(|(name, group)| (name, self.group(group))).collect()
-    }
-
-    /// Fills in a replacement template.
-    pub fn expand(&self, template: &str) -> Result<String> {
-        Ok(Template::parse(template, &self.regex)?.pieces(self).collect())
     }
 
     /// What `findall` lists for this match.

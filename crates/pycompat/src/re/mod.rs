@@ -3,6 +3,7 @@
 //! Making a [`Regex`] only parses the pattern, and is cached. It is compiled when it is first used.
 
 mod bytes;
+mod cache;
 mod engine;
 mod escapes;
 mod flags;
@@ -12,7 +13,6 @@ mod template;
 mod translate;
 mod tree;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -29,9 +29,6 @@ use tree::{Assertion, Member, Node};
 use crate::error::bounded_growth;
 use crate::{Error, Result};
 
-const CACHED_PATTERNS: usize = 1024;
-/// A pattern's tree takes many times its size.
-const LONG_PATTERN_BYTES: usize = 4096;
 const MAX_PATTERN_BYTES: usize = 1 << 20;
 
 /// A pattern, with its flags. It is cheap to clone.
@@ -85,19 +82,7 @@ impl Regex {
     }
 
     fn cached(pattern: &str, flags: Flags, bytes: bool) -> Result<Self> {
-        static CACHE: Mutex<BTreeMap<String, Vec<Regex>>> = Mutex::new(BTreeMap::new());
-        let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut same_text = cache.get(pattern).into_iter().flatten();
-        if let Some(known) = same_text.find(|known| (known.0.flags, known.0.bytes) == (flags, bytes)) {
-            return Ok(known.clone());
-        }
-        let regex = Self(Arc::new(Pattern::new(pattern, flags, bytes)?));
-        // One long pattern at a time is kept, since a target is matched against each minion in turn.
-        if cache.len() >= CACHED_PATTERNS || pattern.len() > LONG_PATTERN_BYTES {
-            cache.clear();
-        }
-        cache.entry(pattern.to_owned()).or_default().push(regex.clone());
-        Ok(regex)
+        cache::shared().get_or_parse(pattern, flags, bytes)
     }
 
     fn engine(&self, search: Search, text: &str) -> Result<Arc<Engine>> {
@@ -113,6 +98,8 @@ impl Regex {
         }
         let engine = Arc::new(Engine::new(&self.0.parsed.tree, purpose)?);
         engines.push((purpose, Arc::clone(&engine)));
+        drop(engines);
+        cache::shared().count_engine(self, engine.bytes(&self.0.parsed.tree, purpose));
         Ok(engine)
     }
 
