@@ -51,12 +51,12 @@ struct Strings {
     added: usize,
 }
 
-/// Counts the strings that are made while `render` runs.
-pub(super) fn counting_strings<T>(render: impl FnOnce() -> T) -> T {
+pub(super) fn start_counting_strings() {
     STRINGS.set(Some(Strings::default()));
-    let result = render();
+}
+
+pub(super) fn stop_counting_strings() {
     STRINGS.take();
-    result
 }
 
 /// Counts a new string.

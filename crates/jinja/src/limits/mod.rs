@@ -66,11 +66,23 @@ pub(crate) fn enforce<T>(limits: Limits, render: impl FnOnce() -> Result<T>) -> 
     WORK_LEFT.set(limits.work);
     MOST_HELD.set(memory::held().saturating_add(limits.memory));
     STACK_START.set(stack_position());
-    let result = memory::counting_strings(|| recurse(render));
-    MOST_HELD.set(usize::MAX);
-    LIMITS.set(Limits::DEFAULT);
-    WORK_LEFT.set(u64::MAX);
-    result
+    let _reset = Reset;
+    memory::start_counting_strings();
+    recurse(render)
+}
+
+/// Ends a render's account. A daemon's thread outlives a panic, and its later renders must not count as part of that one.
+struct Reset;
+
+impl Drop for Reset {
+    fn drop(&mut self) {
+        memory::stop_counting_strings();
+        MOST_HELD.set(usize::MAX);
+        LIMITS.set(Limits::DEFAULT);
+        WORK_LEFT.set(u64::MAX);
+        RECURSION.set(0);
+        VALUE_DEPTH.set(0);
+    }
 }
 
 fn stack_position() -> usize {
@@ -181,4 +193,17 @@ pub(crate) fn recurse<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     let result = run();
     RECURSION.set(depth);
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_render_after_a_panic_has_an_account_of_its_own() {
+        let limits = Limits { work: 100, ..Limits::DEFAULT };
+        let broken = || enforce::<()>(limits, || spend(90).map(|()| std::panic::resume_unwind(Box::new(()))));
+        assert!(std::panic::catch_unwind(broken).is_err());
+        assert!(enforce(limits, || spend(90)).is_ok());
+    }
 }
