@@ -6,6 +6,16 @@ use rocksalt_value::{Map, Value};
 
 use crate::{Error, Object, Result};
 
+/// An optional argument for which `None` means the same as leaving it out.
+pub fn given(argument: Option<Object>) -> Option<Object> {
+    argument.filter(|argument| !argument.is_none())
+}
+
+/// The truth of an optional argument.
+pub fn flag(argument: Option<Object>, default: bool) -> Result<bool> {
+    argument.map_or(Ok(default), |argument| argument.is_truthy())
+}
+
 #[derive(Clone, Default)]
 pub struct Args {
     pub positional: Vec<Object>,

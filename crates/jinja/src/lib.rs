@@ -16,7 +16,7 @@ mod parse;
 mod python;
 mod template;
 
-pub use args::Args;
+pub use args::{Args, flag, given};
 pub use environment::{Environment, Function, Variables};
 pub use error::{Error, Result, code};
 pub use eval::State;

@@ -67,7 +67,7 @@ impl Outline<'_> {
 
     fn list(&mut self, items: &[Value], indent: usize) {
         for item in items {
-            let nests = matches!(item, Value::List(_) | Value::Tuple(_) | Value::Set(_) | Value::Map(_));
+            let nests = item.is_container();
             if nests {
                 self.line(indent, self.unless_failed(Color::Green), "|_", "\n");
             }

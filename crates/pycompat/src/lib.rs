@@ -26,7 +26,7 @@ pub use error::{Error, Result};
 pub use format::{format_value, percent_format, str_format};
 pub use literal::literal_eval;
 pub use number::{float_to_int, parse_float, parse_int, round, round_float};
-pub use strftime::{strftime, strftime_zoned};
+pub use strftime::strftime;
 
 /// The largest width, precision or indent accepted, so that a stray number cannot exhaust memory.
 pub const MAX_WIDTH: usize = 1 << 24;

@@ -1,29 +1,25 @@
 //! `strftime` as Python has it on Linux, in the C locale.
 
-use jiff::Zoned;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 use rocksalt_value::DateTime;
 
-/// Formats a time that has no zone: `%z` and `%Z` are empty, and `%s` takes it for local time.
-pub fn strftime(format: &str, moment: DateTime) -> String {
-    expand(format, |letter| match letter {
+/// The time that the directive with this letter shows, if it shows anything.
+fn time_for(letter: char, moment: DateTime) -> Option<BrokenDownTime> {
+    match letter {
         'z' | 'Z' => None,
         's' => {
             let whole_second = moment.with().subsec_nanosecond(0).build().ok()?;
             Some(BrokenDownTime::from(&whole_second.to_zoned(TimeZone::system()).ok()?))
         }
         _ => Some(moment.into()),
-    })
+    }
 }
 
-/// Formats a time in its zone.
-pub fn strftime_zoned(format: &str, moment: &Zoned) -> String {
-    expand(format, |_| Some(moment.into()))
-}
-
-/// Hands the library only the directives that C knows. Others stay as they are written.
-fn expand(mut rest: &str, time_for: impl Fn(char) -> Option<BrokenDownTime>) -> String {
+/// Formats a time that has no zone: `%z` and `%Z` are empty, and `%s` takes it for local time.
+/// Directives that C does not know stay as they are written.
+pub fn strftime(format: &str, moment: DateTime) -> String {
+    let mut rest = format;
     let config = Config::new().custom(PosixCustom::new());
     let mut out = String::new();
     while let Some((literal, after)) = rest.split_once('%') {
@@ -42,7 +38,7 @@ fn expand(mut rest: &str, time_for: impl Fn(char) -> Option<BrokenDownTime>) -> 
                 continue;
             }
         };
-        if let Some(time) = time_for(letter) {
+        if let Some(time) = time_for(letter, moment) {
             out += &time.to_string_with_config(&config, &directive).unwrap_or(directive);
         }
         rest = tail.as_str();

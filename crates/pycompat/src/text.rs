@@ -73,17 +73,9 @@ pub fn rstrip(text: &str) -> &str {
     text.trim_end_matches(is_space)
 }
 
-/// `text.strip(characters)`.
-pub fn strip_chars<'t>(text: &'t str, characters: &str) -> &'t str {
-    text.trim_matches(|c| characters.contains(c))
-}
-
+/// `text.lstrip(characters)`.
 pub fn lstrip_chars<'t>(text: &'t str, characters: &str) -> &'t str {
     text.trim_start_matches(|c| characters.contains(c))
-}
-
-pub fn rstrip_chars<'t>(text: &'t str, characters: &str) -> &'t str {
-    text.trim_end_matches(|c| characters.contains(c))
 }
 
 /// `text.splitlines(keep_ends)`, without a list.

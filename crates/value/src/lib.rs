@@ -48,6 +48,12 @@ impl Value {
         matches!(self, Self::None)
     }
 
+    /// Whether this is a list, a tuple, a set or a map.
+    #[inline]
+    pub fn is_container(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Tuple(_) | Self::Set(_) | Self::Map(_))
+    }
+
     /// Python's `bool()`.
     pub fn is_truthy(&self) -> bool {
         match self {

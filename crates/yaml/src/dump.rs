@@ -99,8 +99,7 @@ impl Dumper<'_> {
     }
 
     fn is_plain(&self, value: &Value) -> bool {
-        let is_styled_or_nested =
-            matches!(value, Value::Bytes(_) | Value::List(_) | Value::Tuple(_) | Value::Set(_) | Value::Map(_));
+        let is_styled_or_nested = matches!(value, Value::Bytes(_)) || value.is_container();
         !is_styled_or_nested && self.options.default_style == ScalarStyle::Plain
     }
 

@@ -26,15 +26,12 @@ pub const TESTS: Table = &[
     unary!("defined", |value| !value.is_undefined()),
     unary!("undefined", |value| value.is_undefined()),
     unary!("string", |value| value.as_str().is_some()),
-    unary!("mapping", |value| match &value {
-        Object::Host(object) => object.is_mapping(),
-        other => other.as_dict().is_some(),
-    }),
+    unary!("mapping", |value| value.as_dict().is_some()),
     unary!("iterable", |value| value.check_defined().map(|()| value.as_dict().is_some() || value.iterate().is_ok())?),
     unary!("sequence", |value| match &value {
         Object::Dict(_) => true,
         Object::Set(_) => false,
-        Object::Host(object) => object.is_mapping() || value.downcast::<Range>().is_some(),
+        Object::Host(_) => value.downcast::<Range>().is_some(),
         other => other.length().is_ok(),
     }),
     unary!("none", |value| value.is_none()),

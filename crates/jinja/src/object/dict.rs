@@ -218,7 +218,7 @@ impl Dict {
 
     pub(super) fn thaw_children(&self) {
         let map = self.whole().map.clone();
-        map.iter().filter(|(_, value)| super::freeze::is_container(value)).for_each(|(key, _)| drop(self.get(key)));
+        map.iter().filter(|(_, value)| value.is_container()).for_each(|(key, _)| drop(self.get(key)));
     }
 
     pub(crate) fn address(&self) -> usize {

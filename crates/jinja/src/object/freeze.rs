@@ -94,10 +94,9 @@ impl Object {
             Self::Tuple(items) => limits::nested(|| items.freeze(fallback)).map(Value::Tuple),
             Self::Dict(dict) => limits::nested(|| dict.freeze(fallback)).map(Value::Map),
             Self::Set(members) => Ok(Value::Set(members.keys().into())),
-            Self::Host(object) => match (object.to_value(), object.iterate()) {
-                (Some(value), _) => Ok(value),
-                (None, Some(items)) => limits::nested(|| items.map(|item| item?.freeze_with(fallback)).collect()),
-                (None, None) => fallback(self),
+            Self::Host(object) => match object.iterate() {
+                Some(items) => limits::nested(|| items.map(|item| item?.freeze_with(fallback)).collect()),
+                None => fallback(self),
             },
             _ => self.to_scalar().map_or_else(|| fallback(self), Ok),
         }
@@ -122,10 +121,6 @@ impl Object {
             _ => self.to_scalar().ok_or_else(|| Error::wrong_type(format!("unhashable type: '{}'", self.type_name()))),
         }
     }
-}
-
-pub(super) fn is_container(value: &Value) -> bool {
-    matches!(value, Value::List(_) | Value::Tuple(_) | Value::Set(_) | Value::Map(_))
 }
 
 /// Whether a newly frozen value can be told from an older one, without walking either.

@@ -4,8 +4,6 @@ use std::any::Any;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use rocksalt_value::Value;
-
 use crate::{Args, Error, Iter, Object, Result, State};
 
 /// Each method is one of Python's protocols, and by default the object lacks it.
@@ -69,11 +67,6 @@ pub trait HostObject: Any {
         self.length() != Some(0)
     }
 
-    /// For the `mapping` test.
-    fn is_mapping(&self) -> bool {
-        false
-    }
-
     /// Python's `repr()`.
     fn repr(&self) -> Result<String> {
         Ok(format!("<{} object>", self.type_name()))
@@ -82,11 +75,6 @@ pub trait HostObject: Any {
     /// Python's `str()`.
     fn to_text(&self) -> Result<String> {
         self.repr()
-    }
-
-    /// What the object freezes to, if not to the list of its items.
-    fn to_value(&self) -> Option<Value> {
-        None
     }
 }
 

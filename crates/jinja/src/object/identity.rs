@@ -6,7 +6,6 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use rocksalt_value::Value;
 
-use super::freeze::is_container;
 use super::tracking;
 use crate::{Dict, Item, List, Object, Result, limits};
 
@@ -38,10 +37,10 @@ impl Identities {
                 self.known.insert(identity, (frozen.clone(), object.clone()));
             }
             if let (Some(dict), Some(map)) = (object.as_dict(), frozen.as_map()) {
-                let containers = map.iter().filter(|(_, value)| is_container(value));
+                let containers = map.iter().filter(|(_, value)| value.is_container());
                 waiting.extend(containers.filter_map(|(key, value)| Some((dict.get(key)?, value))));
             } else if let (Some(list), Some(items)) = (object.as_list(), frozen.as_list()) {
-                let containers = items.iter().enumerate().filter(|(_, value)| is_container(value));
+                let containers = items.iter().enumerate().filter(|(_, value)| value.is_container());
                 waiting.extend(containers.filter_map(|(index, value)| Some((list.get(index)?, value))));
             }
         }
@@ -66,11 +65,11 @@ impl Identities {
         }
         let object = match value {
             Value::Map(map) => limits::nested(|| {
-                let containers = map.iter().filter(|(_, value)| is_container(value));
+                let containers = map.iter().filter(|(_, value)| value.is_container());
                 let live = containers.map(|(key, value)| Ok((key.clone(), self.thaw(value)?)));
                 Ok(Object::Dict(Dict::thaw_with(map.clone(), live.collect::<Result<_>>()?)))
             })?,
-            Value::List(items) | Value::Tuple(items) if items.iter().any(is_container) => {
+            Value::List(items) | Value::Tuple(items) if items.iter().any(Value::is_container) => {
                 let list = List::thaw_with(items.clone(), self.thaw_items(items)?);
                 if matches!(value, Value::List(_)) { Object::List(list) } else { Object::Tuple(list) }
             }

@@ -14,17 +14,8 @@ pub(crate) mod slice;
 pub(crate) mod sort;
 pub(crate) mod strings;
 
+pub(crate) use crate::args::{flag, given};
 use crate::{Object, Result};
-
-/// An optional argument for which `None` means the same as leaving it out.
-pub(crate) fn given(argument: Option<Object>) -> Option<Object> {
-    argument.filter(|argument| !argument.is_none())
-}
-
-/// The truth of an optional argument.
-pub(crate) fn flag(argument: Option<Object>, default: bool) -> Result<bool> {
-    argument.map_or(Ok(default), |argument| argument.is_truthy())
-}
 
 pub(crate) fn int_or(argument: Option<Object>, default: i64) -> Result<i64> {
     argument.map_or(Ok(default), |argument| argument.to_int())

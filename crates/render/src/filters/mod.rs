@@ -13,7 +13,7 @@ mod text;
 mod xml;
 
 pub use dicts::traverse;
-use rocksalt_jinja::{Args, Error, Object, Result, State};
+use rocksalt_jinja::{Args, Error, Object, Result, State, flag, given};
 
 use crate::jinja::Salt;
 
@@ -60,15 +60,6 @@ fn string(object: &Object) -> Result<&str> {
 /// The bytes of an operand that must be a string or bytes.
 fn bytes(object: &Object) -> Result<&[u8]> {
     if let Object::Bytes(bytes) = object { Ok(bytes) } else { string(object).map(str::as_bytes) }
-}
-
-/// An argument for which `None` is the same as leaving it out.
-fn given(argument: Option<Object>) -> Option<Object> {
-    argument.filter(|object| !object.is_none())
-}
-
-fn flag(argument: Option<Object>, default: bool) -> Result<bool> {
-    argument.map_or(Ok(default), |object| object.is_truthy())
 }
 
 fn string_or<'a>(argument: &'a Option<Object>, default: &'a str) -> Result<&'a str> {

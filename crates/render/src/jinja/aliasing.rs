@@ -10,7 +10,7 @@ use rocksalt_core::args::ChangedArguments;
 use rocksalt_core::{Arguments, Dispatch, Value};
 use rocksalt_jinja::{Args, Identities, Object, Result, limits};
 
-use super::minion_data::{MinionData, is_container};
+use super::minion_data::MinionData;
 use crate::sharing::{self, Read};
 
 /// A call's arguments, as objects and as values.
@@ -60,7 +60,7 @@ impl<'a> Passed<'a> {
         if let Some(changed) = ChangedArguments::take(cx, self.function) {
             self.write_back(&changed)?;
         }
-        if !is_container(&result) {
+        if !result.is_container() {
             return self.restore(result.into());
         }
         let mut identities = self.identities(cx, data)?;

@@ -41,7 +41,7 @@ impl LazyEntries for LazyGrains {
         sharing::note(|| Read::Grain(name.to_owned(), value.clone()));
         let value = value?;
         // Any other value is asked for again each time.
-        if is_container(&value) {
+        if value.is_container() {
             self.known.borrow_mut().insert(key, &value);
         }
         Some(value)
@@ -191,8 +191,4 @@ fn differing_keys<'a>(old: &'a Map, new: &'a Map) -> impl Iterator<Item = &'a Va
     };
     let set = new.iter().filter(move |(key, value)| !old.get(*key).is_some_and(|old| is_same(old, value)));
     set.map(|(key, _)| key).chain(old.keys().filter(|key| !new.contains_key(*key)))
-}
-
-pub fn is_container(value: &Value) -> bool {
-    matches!(value, Value::Map(_) | Value::List(_) | Value::Tuple(_) | Value::Set(_))
 }
