@@ -9,7 +9,8 @@ use rocksalt_pycompat::{shlex, url};
 
 use crate::Remote;
 
-const CREDENTIAL_HELPER: &str = r#"credential.helper=!f() { printf 'username=%s\npassword=%s\n' "$ROCKSALT_GIT_USER" "$ROCKSALT_GIT_PASSWORD"; }; f"#;
+const CREDENTIAL_HELPER: &str =
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$ROCKSALT_GIT_USER" "$ROCKSALT_GIT_PASSWORD"; }; f"#;
 
 /// Answers ssh's question for a key's passphrase, and refuses any other.
 const ASK_PASSPHRASE: &str = r#"#!/bin/sh
@@ -26,6 +27,13 @@ pub fn split_credentials(address: &str) -> (String, Option<(String, String)>) {
         return (bare, Some((url::unquote(user), url::unquote(password))));
     }
     (address.to_owned(), None)
+}
+
+/// Where an address's password may go: to its own server, which may send us on to HTTPS.
+fn trusted_origins(address: &str) -> Vec<String> {
+    let Some((scheme, rest)) = address.split_once("://") else { return Vec::new() };
+    let (server, upgrade) = (rest.split('/').next().unwrap_or(rest), (scheme == "http").then_some("https"));
+    [scheme].into_iter().chain(upgrade).map(|scheme| format!("{scheme}://{server}")).collect()
 }
 
 /// Prepares `git`, before its subcommand is added, and returns the address to give it.
@@ -64,7 +72,10 @@ pub fn prepare(git: &mut Process, remote: &Remote, folder: &Path) -> Result<Stri
         if !password.is_empty() {
             git.arguments.extend(["-c", "credential.helper="].map(String::from));
         }
-        git.arguments.extend(["-c", CREDENTIAL_HELPER].map(String::from));
+        // After a redirect, git asks its helpers on behalf of the new server.
+        for origin in trusted_origins(&address) {
+            git.arguments.extend(["-c".to_owned(), format!("credential.{origin}.helper={CREDENTIAL_HELPER}")]);
+        }
     }
     Ok(address)
 }
