@@ -5,7 +5,7 @@ mod states;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Module, Result, StateFunction, Value, args, function, map};
-use rocksalt_host::which;
+use rocksalt_host::{guarded, which};
 use rocksalt_pycompat::text::split;
 
 pub const MODULE: Module = Module {
@@ -162,7 +162,7 @@ fn options(name: &str, conf_file: Option<PathBuf>) -> Result<Map> {
         .into_iter()
         .find(|path| path.exists());
     let file = conf_file.as_deref().or(usual).ok_or_else(|| Error::command("No suitable config file found"))?;
-    let content = std::fs::read_to_string(file).on(file)?;
+    let content = guarded::open(file).and_then(std::io::read_to_string).on(file)?;
     let own = section(&content, &format!("program:{name}"))
         .ok_or_else(|| Error::command(format!("Process '{name}' not found")))?;
     let typed = |text: &str| match (text.parse::<i64>(), text.parse::<f64>(), text.to_lowercase().parse::<bool>()) {

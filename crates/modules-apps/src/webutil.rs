@@ -6,8 +6,7 @@ use rocksalt_core::{
     Args, Dispatch, Error, IoContext, Module, Outcome, Result, State, StateCall, StateFunction, Value, args, function,
     map,
 };
-use rocksalt_host::succeeded;
-use rocksalt_host::which;
+use rocksalt_host::{guarded, succeeded, which};
 
 pub const MODULE: Module = Module {
     functions: &[USERADD, USERDEL, VERIFY],
@@ -28,6 +27,7 @@ fn htpasswd(
     if [user, password].iter().any(|text| text.contains(['\n', '\r', '\0'])) {
         return Err(Error::invocation("A user or password for htpasswd must be one line"));
     }
+    guarded::check(file).on(file)?;
     // `b` would have it look for the password on the command line.
     let flags = flags.iter().map(|letters| letters.replace('b', "")).filter(|letters| !letters.is_empty());
     let mut command = vec!["htpasswd".to_owned()];
@@ -93,7 +93,7 @@ fn verify(
 
 fn has_user(file: &Path, user: &str) -> Result<bool> {
     let (content, start) =
-        (if file.is_file() { std::fs::read(file).on(file)? } else { Vec::new() }, format!("{user}:"));
+        (if file.is_file() { guarded::read(file).on(file)? } else { Vec::new() }, format!("{user}:"));
     Ok(content.split(|&byte| byte == b'\n').any(|line| line.starts_with(start.as_bytes())))
 }
 

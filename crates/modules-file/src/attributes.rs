@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use rocksalt_core::{Error, Map, Outcome, Result, Value, function, map};
-use rocksalt_host::{Program, which};
+use rocksalt_core::{Error, IoContext, Map, Outcome, Result, Value, function, map};
+use rocksalt_host::{Program, guarded, which};
 
 use crate::permissions::complain;
 
@@ -41,6 +41,7 @@ pub fn chattr(
         _ => return Err(Error::invocation("Need an operator: 'add' or 'remove' to modify attributes.")),
     };
     let attributes = attributes.ok_or_else(|| Error::invocation(format!("Need attributes: [{LETTERS}]")))?;
+    files.iter().try_for_each(|file| guarded::check(file).on(file))?;
     let program = Program::new("chattr").arg(format!("{sign}{attributes}")).args(flags.map(|it| format!("-{it}")));
     let finished = program.args(version.iter().flat_map(|version| ["-v", version])).arg("--").args(files).run()?;
     Ok(finished.stdout.is_empty() && finished.stderr.is_empty())

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Outcome, Result, Value, args, function, map};
-use rocksalt_host::{Program, which};
+use rocksalt_host::{Program, guarded, which};
 
 use crate::permissions::{complain, remark};
 
@@ -48,7 +48,7 @@ impl Label {
             complain(outcome, "Failed to get selinux attributes");
             return Ok(());
         };
-        rocksalt_host::guarded::check(path).on(path)?;
+        guarded::check(path).on(path)?;
         let differences: Vec<_> = self.differences(&found).collect();
         if differences.is_empty() {
             return Ok(());
@@ -122,6 +122,7 @@ pub fn set_selinux_context(
     if options.is_empty() {
         return Ok(false.into());
     }
+    guarded::check(path).on(path)?;
     if persist {
         let rule = args![path; "sel_type" => r#type.clone(), "sel_user" => user.clone(), "sel_level" => range.clone()];
         let added = cx.call("selinux.fcontext_add_policy", rule)?;

@@ -1,11 +1,11 @@
 //! The part of `cp` that moves files between a minion and its master: what `salt-cp` calls, and `cp.push`.
 
-use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Module, Result, Value, function, map};
 use rocksalt_host::files::{self, Access};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::{base64, fnmatch};
 
 pub static MODULE: Module = Module { functions: &[RECV, RECV_CHUNKED, PUSH, PUSH_DIR], ..Module::named("cp") };
@@ -65,10 +65,10 @@ fn push(
     if !path.is_absolute() || !path.is_file() {
         return Ok(false);
     }
-    let path = if keep_symlinks { path.to_owned() } else { path.canonicalize().on(path)? };
+    let path = if keep_symlinks { path.to_owned() } else { guarded::real_path(path).on(path)? };
     let name = upload_path.unwrap_or_else(|| path.to_string_lossy().into_owned());
     let parts: Vec<&str> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    let (file, mut offset) = (File::open(&path).on(&path)?, 0);
+    let (file, mut offset) = (guarded::open(&path).on(&path)?, 0);
     let size = file.metadata().on(&path)?.len();
     loop {
         let mut piece = Vec::new();
@@ -89,7 +89,7 @@ fn push(
         }
         offset += length;
     }
-    remove_source.then(|| fs::remove_file(&path).on(&path)).transpose().map(|_| true)
+    remove_source.then(|| guarded::remove_file(&path).on(&path)).transpose().map(|_| true)
 }
 
 /// Sends each file below a folder, or those whose names match `glob`.

@@ -7,6 +7,7 @@ use rocksalt_core::{
     function, map,
 };
 use rocksalt_host::files::{self, Access};
+use rocksalt_host::guarded;
 
 fn render(cx: &dyn Dispatch, config: &List) -> Result<String> {
     let entry = |(entry, span): (&Value, Option<&Span>)| {
@@ -83,7 +84,8 @@ impl Converge for ConfigFile {
     type Change = (String, Map);
 
     fn observe(&self, call: &StateCall<'_>) -> Result<Self::Found> {
-        let old = if self.name.exists() { std::fs::read_to_string(&self.name).on(&self.name)? } else { String::new() };
+        let read = || guarded::open(&self.name).and_then(std::io::read_to_string).on(&self.name);
+        let old = if self.name.exists() { read()? } else { String::new() };
         Ok((old.replace("\r\n", "\n"), render(call.cx, &self.config)?))
     }
 

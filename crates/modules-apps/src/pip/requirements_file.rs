@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::url::SaltUrl;
+use rocksalt_core::whole_file::read_open;
 use rocksalt_core::{Dispatch, Error, IoContext, Result};
-use rocksalt_host::accounts;
+use rocksalt_host::{accounts, guarded};
 use rocksalt_pycompat::path::{dirname, join, normpath};
 use tempfile::TempDir;
 
@@ -30,11 +31,11 @@ pub fn stage(cx: &dyn Dispatch, pip: &Pip, files: &[String], saltenv: &str) -> R
             if find(url.path)?.is_none() {
                 return Ok(Err(format!("pip requirements file '{file}' not found")));
             }
-            staged.copy(index, &format!("/{}", url.path), &find)?
+            staged.copy(index, &format!("/{}", url.path), true, &find)?
         } else if given(&pip.user).is_some() && !file.contains("://") {
             let path = std::path::absolute(join(given(&pip.cwd).unwrap_or_default(), file)).on(file)?;
             path.metadata().on(&path)?;
-            staged.copy(index, &path.to_string_lossy(), &|path| {
+            staged.copy(index, &path.to_string_lossy(), false, &|path| {
                 Ok(Some(PathBuf::from(path)).filter(|path| path.is_file()))
             })?
         } else {
@@ -51,22 +52,38 @@ pub fn stage(cx: &dyn Dispatch, pip: &Pip, files: &[String], saltenv: &str) -> R
 
 impl Staged {
     /// Copies a file and those that it includes, which keep their places relative to it.
-    fn copy(&mut self, index: usize, first: &str, find: &dyn Fn(&str) -> Result<Option<PathBuf>>) -> Result<String> {
+    ///
+    /// What a user's local file includes is copied only if it is theirs too. Anything else is linked, and so is read
+    /// with the rights of pip's user.
+    fn copy(
+        &mut self,
+        index: usize,
+        first: &str,
+        is_served: bool,
+        find: &dyn Fn(&str) -> Result<Option<PathBuf>>,
+    ) -> Result<String> {
         let folder = match &mut self.folder {
             Some(folder) => folder,
             none => none.insert(rocksalt_host::files::private_folder()?),
         };
         let place = |path: &str| format!("{}/{index}{}", folder.path().display(), normpath(path));
-        let (mut waiting, mut seen) = (vec![normpath(first)], BTreeSet::new());
-        while let Some(path) = waiting.pop() {
+        let (mut waiting, mut seen) = (vec![(normpath(first), None)], BTreeSet::new());
+        while let Some((path, named_by)) = waiting.pop() {
             let Some(source) = find(&path)?.filter(|_| seen.insert(path.clone())) else { continue };
-            let (content, copy) = (fs::read(&source).on(&source)?, place(&path));
-            fs::create_dir_all(dirname(&copy)).and_then(|()| fs::write(&copy, &content)).on(&copy)?;
-            for inner in Path::new(&copy).ancestors().take_while(|inner| *inner != folder.path()) {
+            let file = guarded::open(&source).on(&source)?;
+            let owner = file.metadata().on(&source)?.uid();
+            let (content, copy) = (read_open(file).on(&source)?, place(&path));
+            let is_linked = named_by.is_some_and(|user| user != owner);
+            fs::create_dir_all(dirname(&copy)).on(&copy)?;
+            if is_linked { symlink(&source, &copy) } else { fs::write(&copy, &content) }.on(&copy)?;
+            for inner in Path::new(&copy).ancestors().skip(is_linked.into()).take_while(|inner| *inner != folder.path())
+            {
                 fs::set_permissions(inner, Permissions::from_mode(0o755)).on(inner)?;
             }
             let text = String::from_utf8_lossy(&content);
-            waiting.extend(text.lines().filter_map(included).map(|name| normpath(&join(dirname(&path), name))));
+            let named_by = named_by.or((!is_served && owner != 0).then_some(owner));
+            let paths = text.lines().filter_map(included).map(|name| normpath(&join(dirname(&path), name)));
+            waiting.extend(paths.map(|path| (path, named_by)));
         }
         Ok(place(first))
     }

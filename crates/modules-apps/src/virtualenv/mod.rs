@@ -5,7 +5,8 @@ mod managed;
 use std::path::Path;
 
 use managed::Managed;
-use rocksalt_core::{Args, Dispatch, Error, Map, Module, Result, StateFunction, function, map};
+use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Module, Result, StateFunction, function, map};
+use rocksalt_host::guarded::{self, Place};
 use rocksalt_host::which;
 use rocksalt_pycompat::path::basename;
 
@@ -106,13 +107,14 @@ impl Recipe {
         user: Option<&str>,
         more: &Map,
     ) -> Result<Ran> {
+        guarded::check(path).on(path)?;
         let (mut words, mut options) = (self.words(cx, upgrade)?, map! { "runas" => user });
         words.extend(["--".into(), path.into()]);
         options.update(more);
         let (was_there, ran) = (Path::new(path).symlink_metadata().is_ok(), command::run(cx, words, &options)?);
         if !ran.succeeded() && !was_there && path.starts_with('/') {
             // Half an environment would pass for a whole one in the next run.
-            std::fs::remove_dir_all(path).ok();
+            Place::at(path).and_then(|place| place.remove_all()).ok();
         }
         if ran.succeeded() && self.pip && !Path::new(path).join("bin/pip").exists() {
             return command::run(

@@ -49,6 +49,7 @@ pub fn patch(
     if which("patch").is_none() {
         return Err(Error::command("patch executable not found. Is the distribution's patch package installed?"));
     }
+    guarded::check(originalfile).on(originalfile)?;
     cx.call("cmd.run_all", args![command(originalfile, patchfile, words(&options)?, dry_run); "python_shell" => false])
 }
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use rocksalt_core::{Dispatch, Error, Result, Value, args, function};
+use rocksalt_core::{Dispatch, Error, IoContext, Result, Value, args, function};
+use rocksalt_host::guarded;
 use rocksalt_host::paths::expand_user;
 use rocksalt_pycompat::re::{Flags, Regex};
 use rocksalt_pycompat::shlex;
@@ -39,6 +40,7 @@ pub fn sed(
     if !Path::new(&path).exists() {
         return Ok(false.into());
     }
+    guarded::check(&path).on(&path)?;
     let (address, negation) = (address(limit, escape_all), if negate_match { "!" } else { "" });
     let script = format!("{address}{negation}s/{}/{}/{flags}", escaped(before, escape_all), escaped(after, escape_all));
     let in_place = if backup.is_truthy() { format!("-i{backup}") } else { "-i".to_owned() };
@@ -59,6 +61,7 @@ pub fn sed_contains(
     if !Path::new(path).exists() {
         return Ok(false);
     }
+    guarded::check(path).on(path)?;
     let script = format!("{}s/{}/$/p{flags}", address(limit, false), escaped(text, false));
     let command = vec!["sed", "-n", "-r", "-e", &script, "--", path];
     Ok(cx.call("cmd.run", args![command; "python_shell" => false])?.is_truthy())

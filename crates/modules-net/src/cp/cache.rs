@@ -1,6 +1,6 @@
 //! Where Salt keeps copies of files, below `cachedir`.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder};
 use std::io::{self, BufReader};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rocksalt_core::url::redact;
 use rocksalt_core::{Config, Error, IoContext, Result};
 use rocksalt_host::files::{self, Access, Replacement};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::{hashlib, path, url};
 
 const LONGEST_NAME: usize = 255;
@@ -67,13 +68,13 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
         return Ok(());
     }
     let (mut original, mut replacement) =
-        (rocksalt_host::guarded::open(from).on(from)?, Replacement::of(&files::follow_links(to)?, Access::default())?);
+        (guarded::open(from).on(from)?, Replacement::of(&files::follow_links(to)?, Access::default())?);
     io::copy(&mut original, replacement.file()).on(to)?;
     replacement.commit()
 }
 
 fn same_content(one: &Path, other: &Path) -> io::Result<bool> {
-    let open = |path| File::open(path).map(BufReader::new);
+    let open = |path| guarded::open(path).map(BufReader::new);
     Ok(other.metadata()?.len() == one.metadata()?.len() && files::same_bytes(open(one)?, open(other)?)?)
 }
 

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use rocksalt_core::url::{SaltUrl, redact};
 use rocksalt_core::{Dispatch, Error, IoContext, Result};
 use rocksalt_host::files::{self, Access, Replacement};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::{hashlib::Algorithm, path, url};
 
 use super::cache;
@@ -184,5 +185,5 @@ pub fn destination(dest: &str, name: &str, makedirs: bool) -> Result<Option<Path
 }
 
 pub fn digest(file: &Path, algorithm: &str) -> Result<String> {
-    Algorithm::from_name(algorithm)?.hexdigest_reader(File::open(file).on(file)?).on(file)
+    Algorithm::from_name(algorithm)?.hexdigest_reader(guarded::open(file).on(file)?).on(file)
 }

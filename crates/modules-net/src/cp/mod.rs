@@ -1,4 +1,4 @@
-//! The `cp` module, as a masterless minion has it.
+//! The part of `cp` that fetches and caches files. [`crate::transfer`] has the rest.
 
 mod cache;
 mod fetch;
@@ -10,9 +10,8 @@ use std::path::{Path, PathBuf};
 
 use fetch::{Fetcher, Location, destination};
 use rocksalt_core::url::{SaltUrl, redact};
-use rocksalt_core::whole_file::read_whole;
 use rocksalt_core::{Dispatch, Error, IoContext, Module, Result, Value, data, function};
-use rocksalt_host::files;
+use rocksalt_host::{files, guarded};
 use rocksalt_pycompat::{path, url};
 use template::Naming;
 
@@ -81,7 +80,7 @@ fn get_file(
 /// The text of a file, or `False` if there is none.
 #[function]
 fn get_file_str(cx: &dyn Dispatch, path: &str, saltenv: Option<String>) -> Result<Value> {
-    let content = cached(&Fetcher::new(cx, &saltenv), path)?.map(read_whole);
+    let content = cached(&Fetcher::new(cx, &saltenv), path)?.map(guarded::read);
     match content {
         Some(Ok(content)) => text_of(content, path),
         Some(Err(error)) if error.kind() == std::io::ErrorKind::FileTooLarge => Err(error).on(path),
@@ -129,7 +128,7 @@ fn get_url(
     let fetched = match (Location::of(path)?, dest.as_str()) {
         (Location::Web, None) => return text_of(fetcher.read_download(path)?, path),
         (_, None) => match fetcher.cache(path)? {
-            Some(file) => return text_of(read_whole(&file).on(&file)?, path),
+            Some(file) => return text_of(guarded::read(&file).on(&file)?, path),
             None => false.into(),
         },
         (Location::Local(_), _) | (_, Some("")) => or_false(fetcher.cache(path)?),

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::url::SaltUrl;
-use rocksalt_core::{Args, Dispatch, ErrorKind, Map, PillarRequest, Result, Scope, Source, Value, function};
-use rocksalt_host::files;
+use rocksalt_core::{
+    Args, Dispatch, ErrorKind, IoContext, Map, PillarRequest, Result, Scope, Source, Value, function, text,
+};
+use rocksalt_host::{files, guarded};
 
 use super::cache;
 use super::fetch::Fetcher;
@@ -15,7 +17,7 @@ use super::fetch::Fetcher;
 pub struct Naming {
     /// The engine that renders the two names.
     template: Option<String>,
-    /// Has no effect, since nothing crosses a network.
+    /// Has no effect.
     _gzip: Option<Value>,
     /// Pillar data for the names, on top of the minion's.
     #[arg(keyword, default)]
@@ -69,7 +71,7 @@ pub fn get_template(
     let source = match url {
         Some(url) => cx.files().source(fetcher.saltenv_of(url), url.path)?,
         None => match fetcher.cache(path)?.filter(|file| file.exists()) {
-            Some(file) => Some(rocksalt_core::text::read_source(&file, false)?),
+            Some(file) => Some(text::source(&guarded::read(&file).on(&file)?, &file.to_string_lossy(), false)?),
             None => None,
         },
     };

@@ -1,10 +1,11 @@
 //! Reading and editing a hosts file.
 
-use std::fs;
 use std::path::Path;
 
-use rocksalt_core::{IoContext, List, Map, Result, Value, function};
+use rocksalt_core::{List, Map, Result, Value, function};
 use rocksalt_host::files::{self, Access};
+
+use crate::read_text;
 
 fn entries_of(text: &str) -> Map {
     let mut entries = Map::new();
@@ -21,14 +22,14 @@ fn entries_of(text: &str) -> Map {
 /// The names of each address in a hosts file, or in the text `hosts`.
 #[function]
 pub fn parse_hosts(#[arg(default = "/etc/hosts")] hostsfile: &Path, hosts: Option<String>) -> Value {
-    let text = hosts.filter(|text| !text.is_empty()).or_else(|| fs::read_to_string(hostsfile).ok());
+    let text = hosts.filter(|text| !text.is_empty()).or_else(|| read_text(hostsfile).ok());
     text.map_or_else(|| "Error: hosts data was not found".into(), |text| entries_of(&text).into())
 }
 
 /// Adds a line with those of `entries`, names with commas between them, that the address lacks.
 #[function]
 pub fn hosts_append(#[arg(default = "/etc/hosts")] hostsfile: &Path, ip_addr: &str, entries: &str) -> Result<String> {
-    let text = if hostsfile.exists() { fs::read_to_string(hostsfile).on(hostsfile)? } else { String::new() };
+    let text = if hostsfile.exists() { read_text(hostsfile)? } else { String::new() };
     let known = entries_of(&text).remove(ip_addr).unwrap_or_default();
     let new: Vec<&str> = entries.split(',').filter(|name| !known.one_or_many().contains(&(*name).into())).collect();
     if new.is_empty() {
@@ -51,6 +52,6 @@ pub fn hosts_remove(#[arg(default = "/etc/hosts")] hostsfile: &Path, entries: &s
         let names: Vec<&str> = words.filter(|name| !entries.split(',').any(|entry| entry == *name)).collect();
         (!names.is_empty()).then(|| format!("{address} {}\n", names.join(" ")))
     };
-    let kept: String = fs::read_to_string(hostsfile).on(hostsfile)?.lines().filter_map(edit).collect();
+    let kept: String = read_text(hostsfile)?.lines().filter_map(edit).collect();
     files::write(hostsfile, kept.as_bytes(), Access::default())
 }

@@ -1,6 +1,5 @@
 //! Zone files and their serial numbers.
 
-use std::fs;
 use std::path::PathBuf;
 
 use jiff::Zoned;
@@ -10,7 +9,7 @@ use rocksalt_pycompat::strftime;
 /// The records of a zone file, or of the text `zone`, by type. As in Salt, only the first `MX` is listed.
 #[function]
 pub fn parse_zone(zonefile: Option<PathBuf>, zone: Option<String>) -> Result<Value> {
-    let text = zonefile.and_then(|path| fs::read_to_string(path).ok()).or(zone).unwrap_or_default();
+    let text = zonefile.and_then(|path| crate::read_text(&path).ok()).or(zone).unwrap_or_default();
     if text.is_empty() {
         return Ok("Error: Zone data was not found".into());
     }

@@ -1,9 +1,8 @@
 //! `http.update_ca_bundle`.
 
-use std::fs;
 use std::path::PathBuf;
 
-use rocksalt_core::{Dispatch, Error, IoContext, Result, Value, args, function};
+use rocksalt_core::{Dispatch, Error, Result, Value, args, function};
 use rocksalt_host::files::{self, Access};
 
 use super::tls::{certificates, usual_bundle};
@@ -29,7 +28,7 @@ pub fn update_ca_bundle(
     }
     for (place, file) in merge_files.iter().filter(|file| file.exists()).enumerate() {
         bundle += if place == 0 { "\n\n" } else { "\n" };
-        bundle += &fs::read_to_string(file).on(file)?;
+        bundle += &crate::read_text(file)?;
     }
     files::write(&target, bundle.as_bytes(), Access::default())
 }

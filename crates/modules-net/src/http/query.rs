@@ -1,12 +1,11 @@
 //! `http.query`.
 
-use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rocksalt_core::render::{Pipeline, Render};
-use rocksalt_core::{Args, Config, Dispatch, Error, ErrorKind, IoContext, Map, Result, Source, Value, function, map};
+use rocksalt_core::{Args, Config, Dispatch, Error, ErrorKind, Map, Result, Source, Value, function, map};
 use rocksalt_host::files;
 use rocksalt_pycompat::{codecs, json, text, url};
 
@@ -195,7 +194,7 @@ impl Question {
     }
 
     fn load(&self, cx: &dyn Dispatch, file: &Path, render: bool, renderer: &Option<String>) -> Result<Value> {
-        let text = fs::read_to_string(file).on(file)?;
+        let text = crate::read_text(file)?;
         if !render {
             return Ok(text.into());
         }

@@ -162,7 +162,7 @@ fn grant(path: &Path, Access { mode, uid, gid }: Access) -> Result<()> {
 }
 
 /// What is below a file counts as missing, since the file may be about to go.
-fn real_path(path: &Path) -> Result<PathBuf> {
+pub fn real_path(path: &Path) -> Result<PathBuf> {
     match (guarded::real_path(path), path.parent().zip(path.file_name())) {
         (Err(error), Some((folder, name))) if error.raw_os_error().is_some() => Ok(real_path(folder)?.join(name)),
         (real, _) => real.on(path),

@@ -1,14 +1,16 @@
 //! Where `archive.extracted` gets its archive, how it checks it, and what it remembers of it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::url::{SaltUrl, redact};
 use rocksalt_core::{Args, Error, IoContext, Map, Outcome, Result, StateCall, Value, args, map};
-use rocksalt_host::files;
-use rocksalt_host::paths::{expand_user, real_path};
+use rocksalt_host::paths::expand_user;
+use rocksalt_host::{files, guarded};
 use rocksalt_pycompat::hashlib::Algorithm;
 use rocksalt_pycompat::url::urlsplit;
+
+use super::destination::{below, real_path};
 
 #[derive(Args)]
 pub struct Verification {
@@ -99,7 +101,7 @@ impl<'a> Source<'a> {
             .ok_or_else(|| Error::failed(format!("Invalid source \"{}\"", redact(&given.to_string()))))?
             .to_owned();
         let address = match written.strip_prefix("file://").or((!written.contains("://")).then_some(&written)) {
-            Some(path) => real_path(&*expand_user(path)).to_string_lossy().into_owned(),
+            Some(path) => real_path(Path::new(&*expand_user(path)))?.to_string_lossy().into_owned(),
             None => written.clone(),
         };
         let source = Self { call, verification, address, written };
@@ -220,7 +222,7 @@ impl<'a> Source<'a> {
                 format!("extrn_files/{saltenv}/{}{}.hash", url.netloc.rsplit('@').next().unwrap_or_default(), url.path)
             }
         };
-        super::destination::below(&self.call.cx.opts().path("cachedir").join("archive_hash"), name.as_ref())
+        below(&self.call.cx.opts().path("cachedir").join("archive_hash"), name.as_ref())
     }
 
     fn hash_type(&self) -> &str {
@@ -228,7 +230,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn digest(&self, archive: &Path) -> Result<String> {
-        Algorithm::from_name(self.hash_type())?.hexdigest_reader(File::open(archive).on(archive)?).on(archive)
+        Algorithm::from_name(self.hash_type())?.hexdigest_reader(guarded::open(archive).on(archive)?).on(archive)
     }
 
     pub fn recorded_digest(&self) -> Option<String> {

@@ -172,7 +172,7 @@ impl Layout {
         let valued = [("template", &self.template), ("separate-git-dir", &self.separate_git_dir), ("shared", &shared)];
         let valued: Vec<_> =
             valued.iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))).collect();
-        let folder = git.folder().unwrap_or_default();
+        let folder = git.checked_folder()?.unwrap_or_default();
         let words = ["init"].into_iter().chain(bare.then_some("--bare")).chain(valued.iter().map(String::as_str));
         Git { cwd: None, ..git }.run(&words.chain(opts.iter().copied()).chain([folder.as_str()]).collect::<Vec<_>>())
     }

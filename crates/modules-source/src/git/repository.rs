@@ -79,7 +79,7 @@ impl Git<'_> {
 
     /// Clones into this folder.
     pub fn clone_from(&self, url: &str, options: &[&str]) -> Result<()> {
-        let folder = self.folder().unwrap_or_default();
+        let folder = self.checked_folder()?.unwrap_or_default();
         // The folder may not exist yet, and our own may be closed to the user.
         Git { cwd: Some("/tmp"), ..*self }.run(&[&["clone"], options, &["--", url, &folder]].concat()).map(drop)
     }

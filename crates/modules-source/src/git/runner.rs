@@ -137,13 +137,17 @@ impl<'a> Git<'a> {
         ["git"].into_iter().chain(self.git_opts.iter().map(String::as_str)).chain(words.iter().copied()).collect()
     }
 
+    /// `git` would follow any link on the way to the folder.
+    pub fn checked_folder(&self) -> Result<Option<String>> {
+        self.folder().map(|folder| guarded::check(&folder).on(&folder).map(|()| folder)).transpose()
+    }
+
     fn spawn(&self, words: &[&str], env: Map) -> Result<Said> {
-        self.folder().map_or(Ok(()), |folder| guarded::check(&folder).on(&folder))?;
         let inherited = environment::GIT_LOCATIONS.into_iter().filter(|name| std::env::var_os(name).is_some());
         let unset: Vec<_> = inherited.flat_map(|name| ["-u", name]).collect();
         let arguments = args![
             if unset.is_empty() { self.command(words) } else { [vec!["env"], unset, self.command(words)].concat() };
-            "cwd" => self.folder(), "runas" => self.account.user.clone(), "env" => env, "python_shell" => false,
+            "cwd" => self.checked_folder()?, "runas" => self.account.user.clone(), "env" => env, "python_shell" => false,
             "redirect_stderr" => self.mixed, "output_encoding" => self.account.output_encoding.clone(),
             "ignore_retcode" => true, "output_loglevel" => "quiet",
         ];

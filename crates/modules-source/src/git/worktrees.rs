@@ -20,7 +20,7 @@ pub fn archive(
 ) -> Result<bool> {
     let git = Git::new(cx, &export.account, Some(cwd)).with_options(&export.git_opts);
     let prefix = prefix.unwrap_or_else(|| format!("{}/", path::basename(cwd.trim_end_matches('/'))));
-    let (output, mut words) = (Git { cwd: Some(output), ..git }.folder().unwrap_or_default(), vec!["archive"]);
+    let (output, mut words) = (Git { cwd: Some(output), ..git }.checked_folder()?.unwrap_or_default(), vec!["archive"]);
     words.extend(
         [("--prefix", prefix.as_str()), ("--format", &export.format)]
             .iter()
