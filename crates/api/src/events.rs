@@ -138,3 +138,15 @@ fn gather(bus: &mut Bus) -> Vec<Event> {
     }
     events
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn streams_are_limited_for_each_user_and_in_all() {
+        let streams = quota();
+        let open = |user: usize| std::iter::from_fn(|| streams.take(user.to_string())).collect::<Vec<_>>();
+        assert_eq!([0, 1, 2, 3, 4, 5].map(open).each_ref().map(Vec::len), [20, 20, 20, 20, 20, 0]);
+    }
+}

@@ -151,3 +151,20 @@ pub fn check_settings(config: &Config) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use rocksalt_core::map;
+
+    use super::*;
+
+    #[test]
+    fn a_name_or_password_beyond_its_limit_is_refused() {
+        let config = map! { "external_auth" => map! { "auto" => Map::new() } }.into();
+        let is_admitted = |(name, password)| {
+            let login = Login { eauth: "auto".into(), name: "n".repeat(name), password: "p".repeat(password) };
+            login.check(&config, &|| Err(Error::command("no module is asked"))).is_ok()
+        };
+        assert_eq!([(256, 16 << 10), (257, 1), (1, (16 << 10) + 1)].map(is_admitted), [true, false, false]);
+    }
+}

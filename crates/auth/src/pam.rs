@@ -6,13 +6,15 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::Read;
 use std::ptr::null_mut;
+use std::time::Duration;
 
-use rocksalt_core::{Config, Error, Result};
-use rocksalt_host::{Program, accounts};
+use rocksalt_core::{Config, Error, IoContext, Result};
+use rocksalt_host::process::Process;
+use rocksalt_host::{accounts, environment};
 
 /// The first word of the command that runs [`main`].
 pub const WORD: &str = "pam-login";
-const PATIENCE_SECONDS: u32 = 25;
+const PATIENCE: Duration = Duration::from_secs(25);
 
 const SUCCESS: c_int = 0;
 const BUF_ERR: c_int = 5;
@@ -26,13 +28,25 @@ const NO_LIBRARY: u8 = 100;
 
 pub(crate) fn knows(config: &Config, name: &str, password: &str) -> Result<bool> {
     let service = config.str("auth.pam.service").unwrap_or("login");
-    let helper = Program::new("/proc/self/exe").arg(WORD).stdin([service, name, password].join("\0"));
-    match helper.run()?.retcode {
+    let helper = Process {
+        program: "/proc/self/exe".into(),
+        arguments: vec![WORD.into()],
+        environment: environment::all(),
+        stdin: Some([service, name, password].join("\0").into()),
+        ..Process::default()
+    };
+    verdict(helper, service, PATIENCE)
+}
+
+/// The time is kept out here, where no module can reset it, and what a module has started is ended too.
+fn verdict(helper: Process, service: &str, limit: Duration) -> Result<bool> {
+    let ended = Process { timeout: Some(limit), ..helper }.run().on("the process for PAM")?;
+    match ended.retcode.ok_or_else(|| Error::command(format!("PAM took over {} seconds", limit.as_secs_f64())))? {
         SUCCESS => Ok(true),
         AUTH_ERR if accounts::is_root() => Ok(false),
         AUTH_ERR => Err(Error::command("the password is wrong, or the master's user may not read /etc/shadow")),
         code if code == i32::from(NO_LIBRARY) => Err(Error::command("libpam.so.0 can't be loaded")),
-        ..0 => Err(Error::command(format!("PAM crashed, or took over {PATIENCE_SECONDS} seconds"))),
+        ..0 => Err(Error::command("PAM crashed")),
         code => Err(Error::command(format!("the PAM service '{service}' gave the error {code}"))),
     }
 }
@@ -88,7 +102,6 @@ fn authenticate(service: &CStr, answers: &Answers<'_>) -> Option<c_int> {
     // SAFETY: the names are C strings, the library is never unloaded, and the types are those of
     // <security/pam_appl.h>. The conversation outlives the handle, which is used only if it was made.
     unsafe {
-        libc::alarm(PATIENCE_SECONDS);
         let library =
             Some(libc::dlopen(c"libpam.so.0".as_ptr(), libc::RTLD_NOW)).filter(|library| !library.is_null())?;
         let step = |name: &CStr| transmute::<*mut c_void, Option<Step>>(libc::dlsym(library, name.as_ptr()));
@@ -130,4 +143,16 @@ unsafe extern "C" fn answer(
         *responses = all;
     }
     SUCCESS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_that_hangs_lets_nobody_in() {
+        let helper = Process { program: "/bin/sleep".into(), arguments: vec!["60".into()], ..Process::default() };
+        let refusal = verdict(helper, "login", Duration::from_millis(50)).unwrap_err();
+        assert_eq!(refusal.message(), "PAM took over 0.05 seconds");
+    }
 }

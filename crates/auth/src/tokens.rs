@@ -99,10 +99,14 @@ impl Tokens {
     /// Returns whether there was such a token. A crash does not bring it back.
     pub fn revoke(&self, config: &Config, token: &str) -> Result<bool> {
         let (file, folder) = (file_of(config, token), config.path("cachedir").join(FOLDER));
+        let mut census = self.census.lock().unwrap_or_else(PoisonError::into_inner);
         match fs::remove_file(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            removed => removed.and_then(|()| fs::File::open(folder)?.sync_all()).map(|()| true).on(file),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            removed => removed.on(&file)?,
         }
+        census.iter_mut().for_each(|(_, count)| *count = count.saturating_sub(1));
+        drop(census);
+        fs::File::open(folder).and_then(|folder| folder.sync_all()).map(|()| true).on(file)
     }
 }
 
@@ -119,5 +123,23 @@ impl Token {
         let text = |key| self.0.str(key).unwrap_or_default().to_owned();
         let acl = self.0.get("auth_list").map(|rules| rules.one_or_many().to_vec());
         Account { eauth: text("eauth"), name: text("name"), groups: self.groups(), acl }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn at_the_limit_a_logout_makes_room_for_one_login() {
+        let folder = files::private_folder().unwrap();
+        let config = map! { "cachedir" => folder.path(), "token_expire" => 60 }.into();
+        let tokens = Tokens { census: Some((Instant::now(), MAX_TOKENS - 1)).into() };
+        let account = Account { eauth: "auto".into(), name: "ann".into(), groups: Vec::new(), acl: None };
+        let issue = || tokens.issue(&config, &account, None);
+        let last = issue().unwrap();
+        assert!(issue().is_err_and(|error| error.message().starts_with("There are 100000 tokens")));
+        assert!(tokens.revoke(&config, last.0.str("token").unwrap()).unwrap());
+        assert!(issue().is_ok() && issue().is_err());
     }
 }

@@ -113,11 +113,15 @@ impl Settings {
     /// Each line is `HOST:PORT:DATABASE:USER:PASSWORD`, where `*` fits all. Of several hosts, the first counts.
     fn password_in(&self, text: &str) -> Option<String> {
         let first = |name: &str| self.0.get(name)?.split(',').next().filter(|text| !text.is_empty());
-        let host = first("host").map(|host| if host.starts_with('/') { "localhost" } else { host });
-        let wanted = [host, first("port").or(Some("5432")), first("dbname").or(first("user")), first("user")];
+        let host = first("host");
+        // libpq does this for its usual folder alone, but which that is depends on its build.
+        let alias = host.filter(|host| host.starts_with('/')).map(|_| "localhost").or(host);
+        let others = [first("port").or(Some("5432")), first("dbname").or(first("user")), first("user")];
         text.lines().filter(|line| !line.starts_with('#')).map(fields).find_map(|line| {
-            let fits = line.iter().zip(wanted).all(|(field, wanted)| field == "*" || Some(&**field) == wanted);
-            line.into_iter().nth(wanted.len()).filter(|_| fits)
+            let [place, port, database, user, password, ..] = &line[..] else { return None };
+            let fits = |(field, wanted): (&String, Option<&str>)| field == "*" || Some(&**field) == wanted;
+            let is_here = fits((place, host)) || fits((place, alias));
+            (is_here && [port, database, user].into_iter().zip(others).all(fits)).then(|| password.clone())
         })
     }
 
@@ -163,5 +167,12 @@ mod tests {
         let file = "#*:*:*:*:no\ndb:5433:*:salt:no\ndb:5432:fleet:salt\ndb:5432:*:salt:a\\:b\\\\\n*:*:*:*:any";
         let password = |url| Settings::from_url(url).unwrap().password_in(file).unwrap();
         assert_eq!([password("postgres://salt@db/fleet"), password("postgres://me@db/fleet")], ["a:b\\", "any"]);
+    }
+
+    #[test]
+    fn a_socket_goes_by_its_folder_or_as_localhost() {
+        let file = "/run/db:*:*:*:folder\nlocalhost:*:*:*:local";
+        let password = |host: &str| Settings::default().or("host", host).password_in(file);
+        assert_eq!(["/run/db", "/tmp", "db"].map(password), [Some("folder".into()), Some("local".into()), None]);
     }
 }

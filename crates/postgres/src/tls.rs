@@ -107,6 +107,7 @@ fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
     if found.is_empty() { Err(invalid(format!("{} has no certificate", file.display()))) } else { Ok(found) }
 }
 
+/// The handshake's signature is checked even where the certificate is not, since SCRAM's channel binding rests on it.
 #[derive(Debug)]
 struct Verifier {
     /// `None` takes any server at its word. As in libpq, authorities that are given are checked in every mode.

@@ -10,7 +10,6 @@ use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use super::ber::{self, BOOLEAN, ENUMERATED, INTEGER, SEQUENCE, TEXT, element};
 use super::filter;
 
-const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_ENTRIES: usize = 10_000;
 
 const BIND: u8 = 0x60;
@@ -66,14 +65,15 @@ fn leading<const N: usize>(content: &[u8]) -> io::Result<[Vec<u8>; N]> {
 }
 
 impl Connection {
-    pub fn open(host: &str, port: u16) -> io::Result<Self> {
+    /// `patience` is for connecting to each address, and for each silence after that.
+    pub fn open(host: &str, port: u16, patience: Duration) -> io::Result<Self> {
         let mut connected = Err(io::ErrorKind::NotFound.into());
         for address in (host, port).to_socket_addrs()? {
-            connected = connected.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+            connected = connected.or_else(|_| TcpStream::connect_timeout(&address, patience));
         }
         let stream: TcpStream = connected?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(patience))?;
+        stream.set_write_timeout(Some(patience))?;
         Ok(Self { stream: Box::new(stream), message_id: 0 })
     }
 
@@ -136,5 +136,47 @@ impl Connection {
             }
         }
         Err(io::Error::other(format!("a search found over {MAX_ENTRIES} entries")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// A connection, and the server's end of it.
+    fn pair(patience: Duration) -> (Connection, TcpStream) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let connection = Connection::open("127.0.0.1", listener.local_addr().unwrap().port(), patience).unwrap();
+        (connection, listener.accept().unwrap().0)
+    }
+
+    fn search_answered_by(reply: &[u8]) -> Result<usize, String> {
+        let (mut connection, server) = pair(Duration::from_secs(60));
+        std::thread::scope(|scope| {
+            scope.spawn(|| (&server).write_all(reply));
+            let found = connection.search("", 2, "a=b", &[]);
+            drop(connection);
+            found.map(|entries| entries.len()).map_err(|error| error.to_string())
+        })
+    }
+
+    #[test]
+    fn a_silent_server_is_given_up() {
+        let (mut connection, _server) = pair(Duration::from_millis(200));
+        assert_eq!(connection.bind("uid=ann", "secret").unwrap_err().kind(), io::ErrorKind::WouldBlock);
+    }
+
+    #[test]
+    fn a_reply_beyond_the_limits_is_refused() {
+        let message = |tag, fields: &[Vec<u8>]| {
+            element(SEQUENCE, [element(INTEGER, [1]), element(tag, fields.concat())].concat())
+        };
+        let entry = message(ENTRY, &[element(TEXT, "uid=ann"), element(SEQUENCE, "")]);
+        let done = message(0x65, &[element(ENUMERATED, [SUCCESS]), element(TEXT, ""), element(TEXT, "")]);
+        let found = |count| search_answered_by(&[entry.repeat(count), done.clone()].concat());
+        assert_eq!([10_000, 10_001].map(found), [Ok(10_000), Err("a search found over 10000 entries".into())]);
+        assert!(search_answered_by(&[SEQUENCE, 0x84, 1, 0, 0, 1]).unwrap_err().contains("too long"));
     }
 }

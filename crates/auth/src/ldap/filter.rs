@@ -104,4 +104,11 @@ mod tests {
             assert_eq!(encode(filter), None, "{filter}");
         }
     }
+
+    #[test]
+    fn filters_nest_only_up_to_the_limit() {
+        let fits =
+            |levels: usize| encode(&format!("{}(a=b){}", "(!".repeat(levels - 1), ")".repeat(levels - 1))).is_some();
+        assert_eq!([50, 51].map(fits), [true, false]);
+    }
 }

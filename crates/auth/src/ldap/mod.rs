@@ -7,6 +7,7 @@ mod tls;
 
 use std::io;
 use std::rc::Rc;
+use std::time::Duration;
 
 use connection::{Connection, Entry};
 use filter::escaped;
@@ -14,6 +15,7 @@ use rocksalt_core::{Config, Error, FromValue, IoContext, Result, Source};
 use rocksalt_jinja::{Environment, Object, Syntax, Template, Variables};
 use rocksalt_pycompat::url::urlsplit;
 
+const PATIENCE: Duration = Duration::from_secs(10);
 const SUBTREE: u8 = 2;
 /// Asks for no attributes.
 const NAMES_ONLY: [&str; 1] = ["1.1"];
@@ -131,8 +133,9 @@ impl Directory<'_> {
             "ldaps" => true,
             other => return Err(Error::unsupported(format!("'{other}' in auth.ldap.uri"))),
         };
-        let (host, port) = (url.hostname().unwrap_or("localhost".into()), url.port()?);
-        let mut connection = Connection::open(&host, port.unwrap_or(if is_tls { 636 } else { 389 })).on(uri)?;
+        let host = url.hostname().unwrap_or("localhost".into());
+        let port = url.port()?.unwrap_or(if is_tls { 636 } else { 389 });
+        let mut connection = Connection::open(&host, port, PATIENCE).on(uri)?;
         match (is_tls, self.flag("starttls")) {
             (false, false) => return Ok(connection),
             (false, true) => connection.start_tls().on(uri)?,

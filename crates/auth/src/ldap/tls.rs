@@ -39,7 +39,8 @@ fn openldap_bundle() -> Option<String> {
     std::env::var("LDAPTLS_CACERT").ok().or_else(configured)
 }
 
-/// For `auth.ldap.no_verify`: any certificate will do.
+/// For `auth.ldap.no_verify`: any certificate will do. So the handshake's signature goes unchecked too, since `rustls`
+/// would refuse a certificate of X.509 version 1 over it.
 #[derive(Debug)]
 struct Credulous(WebPkiSupportedAlgorithms);
 

@@ -2,7 +2,7 @@
 
 use rocksalt_core::{Error, Map, Result, Value, map};
 
-use super::keychain::{Input, Keychain};
+use super::keychain::{Input, Keychain, Reply};
 use super::listing::Key;
 
 pub const DEFAULT_SERVER: &str = "keys.openpgp.org";
@@ -25,6 +25,37 @@ pub struct Imported {
     pub succeeded: bool,
     pub message: &'static str,
     pub fingerprints: Vec<String>,
+}
+
+/// Places among the counts of the status line `IMPORT_RES`.
+const IMPORTED: usize = 2;
+const UNCHANGED: usize = 4;
+const SKIPPED_NEW_KEYS: usize = 12;
+
+fn has_any(reply: &Reply, place: usize) -> bool {
+    reply.find("IMPORT_RES").and_then(|counts| counts.split(' ').nth(place)).is_some_and(|count| count != "0")
+}
+
+/// Salt's words for a status line of `--recv-keys`.
+fn describe_receipt((keyword, rest): (&str, &str)) -> Option<String> {
+    let (reason, fingerprint) = rest.split_once(' ').unwrap_or((rest, ""));
+    let problem = |text: &str| Some(format!("Unable to add key to keychain: {text}"));
+    let has_flag = |flag: u32| reason.parse::<u32>().is_ok_and(|flags| flags & flag != 0);
+    let event = match (keyword, reason) {
+        ("IMPORT_OK", "0") => "already exists in keychain",
+        ("IMPORT_OK", _) if has_flag(1) => "added to keychain",
+        ("IMPORT_OK", _) if has_flag(8) => "updated: new subkeys",
+        ("IMPORT_OK", _) if has_flag(4) => "updated: new signatures",
+        ("IMPORT_OK", _) if has_flag(2) => "updated: new user IDs",
+        ("NODATA", _) => return problem("No valid data found"),
+        ("KEYEXPIRED", _) => return problem("Key expired"),
+        ("FAILURE", _) => return problem("Other failure"),
+        ("IMPORT_PROBLEM", "1") => return problem("Invalid Certificate"),
+        ("IMPORT_PROBLEM", "4") => return problem("Error storing certificate"),
+        ("IMPORT_PROBLEM", _) => return problem("No specific reason given"),
+        _ => return None,
+    };
+    Some(format!("Key {fingerprint} {event}"))
 }
 
 impl Keychain {
@@ -51,16 +82,16 @@ impl Keychain {
 
     fn import_with(&self, arguments: &[&str], data: &Input) -> Result<Imported> {
         let reply = self.run(arguments, data)?;
-        let counts: Vec<&str> = reply.find("IMPORT_RES").unwrap_or_default().split(' ').collect();
-        let any = |place: usize| counts.get(place).is_some_and(|count| count.parse::<u32>().is_ok_and(|it| it > 0));
+        let any = |place| has_any(&reply, place);
         let stored = reply.status().filter(|(keyword, _)| *keyword == "IMPORT_OK");
         let fingerprints: Vec<String> = stored.filter_map(|(_, rest)| rest.split(' ').nth(1)).map(Into::into).collect();
-        let (succeeded, message) = match (any(2), any(4), any(12) || fingerprints.is_empty()) {
-            (true, ..) => (true, "Successfully imported key(s)."),
-            (_, true, _) => (true, "Key(s) already exist in keychain."),
-            (.., true) => (false, "Unable to import key."),
-            _ => (true, ""),
-        };
+        let (succeeded, message) =
+            match (any(IMPORTED), any(UNCHANGED), any(SKIPPED_NEW_KEYS) || fingerprints.is_empty()) {
+                (true, ..) => (true, "Successfully imported key(s)."),
+                (_, true, _) => (true, "Key(s) already exist in keychain."),
+                (.., true) => (false, "Unable to import key."),
+                _ => (true, ""),
+            };
         if !succeeded {
             log::warn!("{}", reply.messages());
         }
@@ -78,27 +109,8 @@ impl Keychain {
         let server = server.filter(|name| !name.is_empty()).unwrap_or(DEFAULT_SERVER);
         let reply = self.run(&[&["--keyserver", server, "--recv-keys", "--"], ids].concat(), &Input::NOTHING)?;
         self.hand_over()?;
-        let message = |(keyword, rest): (&str, &str)| {
-            let (reason, fingerprint) = rest.split_once(' ').unwrap_or((rest, ""));
-            let problem = |text: &str| Some(format!("Unable to add key to keychain: {text}"));
-            let event = match (keyword, reason) {
-                ("IMPORT_OK", "0") => "already exists in keychain",
-                ("IMPORT_OK", "1") => "added to keychain",
-                ("IMPORT_OK", "4") => "updated: new signatures",
-                ("IMPORT_OK", "8" | "12") => "updated: new subkeys",
-                ("NODATA", _) => return problem("No valid data found"),
-                ("KEYEXPIRED", _) => return problem("Key expired"),
-                ("FAILURE", _) => return problem("Other failure"),
-                ("IMPORT_PROBLEM", "1") => return problem("Invalid Certificate"),
-                ("IMPORT_PROBLEM", "4") => return problem("Error storing certificate"),
-                ("IMPORT_PROBLEM", _) => return problem("No specific reason given"),
-                _ => return None,
-            };
-            Some(format!("Key {fingerprint} {event}"))
-        };
-        let mut messages: Vec<String> = reply.status().filter_map(message).collect();
-        let refused = reply.find("IMPORT_RES").and_then(|counts| counts.split(' ').nth(12)).is_some_and(|it| it != "0");
-        let succeeded = reply.find("IMPORT_OK").is_some() && !refused;
+        let mut messages: Vec<String> = reply.status().filter_map(describe_receipt).collect();
+        let succeeded = reply.find("IMPORT_OK").is_some() && !has_any(&reply, SKIPPED_NEW_KEYS);
         messages.extend((!succeeded).then(|| format!("GPG reported failure: {}", reply.log)));
         Ok((succeeded, messages))
     }
@@ -139,5 +151,18 @@ impl Keychain {
             failure("public", &reply.messages())
         };
         Ok((reply.succeeded, message + &last))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_that_came_with_a_new_user_id_counts_as_updated() {
+        for (flags, news) in [(2, "user IDs"), (4, "signatures"), (6, "signatures"), (12, "subkeys"), (14, "subkeys")] {
+            let words = describe_receipt(("IMPORT_OK", &format!("{flags} AB")));
+            assert_eq!(words, Some(format!("Key AB updated: new {news}")));
+        }
     }
 }

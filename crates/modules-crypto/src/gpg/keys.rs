@@ -215,12 +215,10 @@ pub fn export_key(cx: &dyn Dispatch, #[arg(flatten)] export: Export) -> Result<V
     if exported.is_empty() {
         return Ok(if bare { false.into() } else { map! { "res" => false }.into() });
     }
-    if let Some(path) = &output {
-        files::write(
-            path,
-            &exported,
-            Access { mode: (secret && !path.exists()).then_some(0o600), ..Access::default() },
-        )?;
+    match &output {
+        Some(path) if secret => crate::write_privately(path, &exported)?,
+        Some(path) => files::write(path, &exported, Access::default())?,
+        None => {}
     }
     let text = String::from_utf8_lossy(&exported).into_owned();
     let written = output.map(|path| format!("Exported key data has been written to {}", path.display()));

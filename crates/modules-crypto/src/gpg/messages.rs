@@ -23,12 +23,11 @@ impl Message {
     }
 
     fn store(&self, reply: &Reply, private: bool) -> Result<()> {
-        let Some(path) = &self.output else { return Ok(()) };
-        files::write(
-            path,
-            &reply.output,
-            Access { mode: (private && !path.exists()).then_some(0o600), ..Access::default() },
-        )
+        match &self.output {
+            Some(path) if private => crate::write_privately(path, &reply.output),
+            Some(path) => files::write(path, &reply.output, Access::default()),
+            None => Ok(()),
+        }
     }
 
     /// `done` is the status line that tells of success.

@@ -18,7 +18,6 @@ use super::format::key::{PrivateKey, PublicKey};
 use super::format::signed::{Certificate, CertificateBody, Request, RequestBody};
 use super::format::{Asn1, random};
 use super::names::{self, ATTRIBUTES};
-use super::output;
 use super::scalars::{parse_serial, parse_time, time_in};
 
 /// Replaces the names that Salt's first `x509` module used.
@@ -167,7 +166,7 @@ impl Draft {
             let name = names::to_map(&self.subject).str("CN").map(|name| format!("{}-", name.replace('/', "_")));
             let prefix = name.filter(|_| self.order.prepend_cn).unwrap_or_default();
             let serial = BigInt::from_signed_bytes_be(self.serial_number.as_bytes());
-            output::write_privately(&folder.join(format!("{prefix}{serial:x}.crt")), certificate.to_pem().as_bytes())?;
+            crate::write_privately(&folder.join(format!("{prefix}{serial:x}.crt")), certificate.to_pem().as_bytes())?;
         }
         Ok(certificate)
     }

@@ -1,16 +1,12 @@
 //! Where a function's product goes: to a file, or back to the caller.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rocksalt_core::{Args, Result, Value};
 use rocksalt_host::files::{self, Access};
 
 use super::format::Encoding;
-
-/// A new file is its owner's alone from the start. One that exists keeps its mode.
-pub fn write_privately(path: &Path, content: &[u8]) -> Result<()> {
-    files::write(path, content, Access { mode: (!path.exists()).then_some(0o600), ..Access::default() })
-}
+use crate::write_privately;
 
 #[derive(Args)]
 pub struct Destination {

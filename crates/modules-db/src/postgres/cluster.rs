@@ -4,8 +4,7 @@ use std::path::Path;
 
 use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, IoContext, Map, Result, Value, function, map};
-use rocksalt_host::succeeded;
-use rocksalt_host::{Tool, accounts};
+use rocksalt_host::{Tool, accounts, succeeded};
 
 use super::psql::{find_program, run_program};
 

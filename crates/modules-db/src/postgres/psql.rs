@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use rocksalt_core::args::given;
 use rocksalt_core::{Args, Dispatch, Error, Map, Result, Value, args, function, map};
-use rocksalt_host::succeeded;
-use rocksalt_host::which;
+use rocksalt_host::{succeeded, which};
 
 use super::sql::{self, column, literal};
 use crate::setting;

@@ -82,3 +82,25 @@ impl Pool {
         Ok(Turn(self))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn statements_share_a_few_connections_and_are_given_up_in_time() {
+        let Some(database) = crate::tests::Database::start() else { return };
+        let pool = Pool::new(&database.url(), None);
+        let backend = || pool.query("SELECT pg_backend_pid() FROM pg_sleep(0.1)", &[]).unwrap()[0].get::<_, i32>(0);
+        let backends = std::thread::scope(|scope| {
+            [(); 3 * MAX_CONNECTIONS].map(|()| scope.spawn(backend)).map(|asking| asking.join().unwrap())
+        });
+        assert!(BTreeSet::from(backends).len() <= MAX_CONNECTIONS, "{backends:?}");
+        let slow = pool.with(|open| open.query_within(Duration::from_millis(50), "SELECT pg_sleep(60)", &[]));
+        assert!(slow.unwrap_err().message().ends_with("it does not answer in time"));
+        assert!(!backends.contains(&backend()));
+    }
+}

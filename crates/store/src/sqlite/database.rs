@@ -20,8 +20,12 @@ const TABLES: &str = "
     CREATE TABLE returns (jid TEXT, minion TEXT, stored INT NOT NULL, load BLOB NOT NULL, PRIMARY KEY (jid, minion));
     CREATE TABLE marks (name TEXT PRIMARY KEY, time INT NOT NULL);";
 
+const WRITERS_TURN: Duration = Duration::from_secs(60);
+/// A backup that is under way must not hold up a stop.
+const CHECKPOINTS_TURN: Duration = Duration::from_secs(2);
+
 pub struct Database {
-    path: PathBuf,
+    pub path: PathBuf,
     /// Apart, so that no read waits for a write to be synced.
     reader: Mutex<Option<Open>>,
     writer: Mutex<Option<Open>>,
@@ -85,6 +89,20 @@ impl Database {
         })
     }
 
+    /// Moves the write-ahead log into the file. SQLite does so by itself only as the last connection of all is closed.
+    pub fn checkpoint(&self) -> Result<()> {
+        let checkpoint = |connection: &mut Connection| {
+            connection.busy_timeout(CHECKPOINTS_TURN)?;
+            let is_blocked = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+            connection.busy_timeout(WRITERS_TURN).and(is_blocked)
+        };
+        if self.path.exists() && self.mending(&self.writer, checkpoint)? {
+            let name = self.path.display();
+            log::warn!("The store {name} is in use by another program, so its newest data may stay in {name}-wal");
+        }
+        Ok(())
+    }
+
     /// Does `work`, and if the file proves damaged, does it again on a new one.
     fn mending<T>(
         &self,
@@ -131,7 +149,7 @@ impl Database {
             OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.path).on(&self.path)?;
         }
         let connection = Connection::open(&self.path)?;
-        connection.busy_timeout(Duration::from_secs(60))?;
+        connection.busy_timeout(WRITERS_TURN)?;
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
             FORMAT => {}
             0 => connection.execute_batch(&format!(

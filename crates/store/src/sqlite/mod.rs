@@ -36,6 +36,12 @@ impl SqliteStore {
         store.import_from_salt()?;
         Ok(store)
     }
+
+    /// For the daemon as it stops: brings Salt's cache up to date, and leaves all data in the one file.
+    pub fn hand_back(&self) -> Result<()> {
+        let exported = self.export_to_salt();
+        self.database.checkpoint().and(exported)
+    }
 }
 
 /// A column that does not hold what we wrote there, which counts as damage.
@@ -66,6 +72,11 @@ fn read_data(db: &Connection, bank: Bank, minion: &MinionId) -> rusqlite::Result
     query.query_row([bank_name(bank), minion], |row| map_in(row, 0)).optional()
 }
 
+fn read_bank(db: &Connection, bank: Bank) -> rusqlite::Result<Vec<(MinionId, Map)>> {
+    let mut query = db.prepare_cached("SELECT minion, data FROM banks WHERE bank = ? ORDER BY minion")?;
+    query.query_map([bank_name(bank)], |row| Ok((minion_in(row, 0)?, map_in(row, 1)?)))?.collect()
+}
+
 fn write_data(db: &Connection, bank: Bank, minion: &MinionId, data: &[u8]) -> rusqlite::Result<()> {
     const UPSERT: &str =
         "INSERT INTO banks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data";
@@ -78,10 +89,7 @@ impl Store for SqliteStore {
     }
 
     fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>> {
-        self.database.read(|db| {
-            let mut query = db.prepare_cached("SELECT minion, data FROM banks WHERE bank = ? ORDER BY minion")?;
-            query.query_map([bank_name(bank)], |row| Ok((minion_in(row, 0)?, map_in(row, 1)?)))?.collect()
-        })
+        self.database.read(|db| read_bank(db, bank))
     }
 
     fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()> {

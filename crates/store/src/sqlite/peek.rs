@@ -1,15 +1,13 @@
 //! Reading the store without leaving a trace, as any user who may read it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use rocksalt_core::store::Bank;
 use rocksalt_core::{Error, IoContext, Map, MinionId, Result};
 use rusqlite::{Connection, OpenFlags};
 
 use super::database::FORMAT;
-use super::{SqliteStore, map_in, minion_in};
-use crate::bank_name;
+use super::{SqliteStore, read_bank};
 
 impl SqliteStore {
     /// Sorted by id. Where we have not been the master yet, they are from Salt's cache.
@@ -17,21 +15,17 @@ impl SqliteStore {
         let Some(db) = self.snapshot()? else {
             return Ok(self.salt_grains().collect::<BTreeMap<_, _>>().into_iter().collect());
         };
-        let read = || -> rusqlite::Result<Vec<_>> {
-            let mut query = db.prepare("SELECT minion, data FROM banks WHERE bank = ? ORDER BY minion")?;
-            query.query_map([bank_name(Bank::Grains)], |row| Ok((minion_in(row, 0)?, map_in(row, 1)?)))?.collect()
-        };
-        read().map_err(|error| self.unreadable(&error))
+        read_bank(&db, Bank::Grains).map_err(|error| self.unreadable(&error))
     }
 
     /// A connection that only reads, and sees the store as it is now. `None` if there is no store.
     pub(crate) fn snapshot(&self) -> Result<Option<Connection>> {
-        let path = self.path();
-        if !path.try_exists().on(&path)? {
+        let path = &self.database.path;
+        if !path.try_exists().on(path)? {
             return Ok(None);
         }
         // Without a log beside it, nobody has it open, and SQLite would make one even to read.
-        let is_closed = !self.cachedir.join("rocksalt.sqlite-wal").exists();
+        let is_closed = !path.with_extension("sqlite-wal").exists();
         let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
         let uri = format!("file:{escaped}?immutable={}", u8::from(is_closed));
         let open = || -> rusqlite::Result<(i64, _)> {
@@ -46,10 +40,6 @@ impl SqliteStore {
     }
 
     pub(crate) fn unreadable(&self, cause: &dyn std::fmt::Display) -> Error {
-        Error::command(format!("The store {} can't be read: {cause}", self.path().display()))
-    }
-
-    fn path(&self) -> PathBuf {
-        self.cachedir.join("rocksalt.sqlite")
+        Error::command(format!("The store {} can't be read: {cause}", self.database.path.display()))
     }
 }

@@ -80,9 +80,8 @@ impl SqliteStore {
         self.mark_salt_files_seen()
     }
 
-    /// For the daemon as it stops. Where Salt has left a cache, brings it up to date, so that a master
-    /// switched back to Salt does not target by stale grains.
-    pub fn hand_back(&self) -> Result<()> {
+    /// Only where Salt has left a cache, so that a master switched back to Salt does not target by stale grains.
+    pub(super) fn export_to_salt(&self) -> Result<()> {
         let old_files = self.salt_files();
         let (is_3008, is_3006) =
             (self.cachedir.join("grains").is_dir(), old_files.iter().any(|file| file.bank.is_none()));

@@ -34,11 +34,11 @@ fn answer(job: &Job, minion: &str, text: &str) -> Return {
 }
 
 /// A real PostgreSQL, on a socket in a temporary folder.
-struct Database(tempfile::TempDir);
+pub struct Database(tempfile::TempDir);
 
 impl Database {
     /// `None` where it is not installed.
-    fn start() -> Option<Self> {
+    pub fn start() -> Option<Self> {
         const NOT_INSTALLED: Option<i32> = Some(69);
         let database = Self(tempfile::tempdir().unwrap());
         // As root, the server's own user has to get through.
@@ -66,7 +66,7 @@ impl Database {
         tool.arg(words[0]).arg(self.folder()).args(&words[1..]).status().unwrap().code()
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("postgresql://salt@/postgres?host={}", self.folder().display())
     }
 

@@ -47,3 +47,13 @@ fn salts_cache_is_taken_over_once_and_handed_back() {
     restarted.hand_back().unwrap();
     assert_eq!(fs::read(folder.path().join("grains/new.p")).unwrap(), packed(&map! { "os" => "Arch" }));
 }
+
+#[test]
+fn after_a_stop_the_file_alone_has_everything() {
+    let ((folder, config), (elsewhere, restored), job) = (cache(), cache(), job(None));
+    let still_open = SqliteStore::new(&config);
+    still_open.add_job(&job).unwrap();
+    SqliteStore::new(&config).hand_back().unwrap();
+    fs::copy(folder.path().join("rocksalt.sqlite"), elsewhere.path().join("rocksalt.sqlite")).unwrap();
+    assert_eq!(SqliteStore::new(&restored).jobs().unwrap(), [job]);
+}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Dispatch, Error, IoContext, Map, Result, Value, function};
 
+use crate::write_privately;
 use crate::x509::authority::Authority;
 use crate::x509::certificate::modernized;
 use crate::x509::chain::{Packaging, load_certificate};
@@ -11,7 +12,7 @@ use crate::x509::format::key::PrivateKey;
 use crate::x509::format::pkcs12::Protection;
 use crate::x509::format::signed::{Request, RevocationList};
 use crate::x509::format::{Encoding, bytes_of, pem};
-use crate::x509::output::{Destination, write_privately};
+use crate::x509::output::Destination;
 use crate::x509::revocation::ListOrder;
 use crate::x509::{Obsolete, refuse_unknown};
 

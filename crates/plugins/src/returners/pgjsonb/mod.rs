@@ -38,7 +38,11 @@ const TAG_CHARACTERS: usize = 255;
 const CLEANING_TIME: Duration = Duration::from_secs(3600);
 
 fn jsonb(value: &Value) -> Result<String> {
-    let text = Some(Jsonb.dump(value)?).filter(|text| text.len() <= MAX_JSON_BYTES);
+    storable(Jsonb.dump(value)?)
+}
+
+fn storable(json: String) -> Result<String> {
+    let text = Some(json).filter(|text| text.len() <= MAX_JSON_BYTES);
     text.ok_or_else(|| Error::exception("ValueError", "it is larger than the 256 MiB that jsonb holds"))
 }
 
@@ -189,4 +193,15 @@ fn clean_old_jobs(cx: &dyn Dispatch) -> Result<()> {
         }
         Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_beyond_the_limit_is_a_fault_of_the_data() {
+        assert!(storable("1".repeat((256 << 20) - 1)).is_ok());
+        assert!(storable("1".repeat(256 << 20)).is_err_and(|error| error.kind() == ErrorKind::Exception("ValueError")));
+    }
 }
