@@ -14,7 +14,7 @@ use rocksalt_plugins::facility_code;
 /// A file, or syslog as `file:///dev/log` or `udp://host:port`, with `/LOG_DAEMON` or the like after it.
 pub enum Sink {
     File(PathBuf, Mutex<File>),
-    Local(UnixDatagram, u8),
+    Local(UnixDatagram, PathBuf, u8),
     Remote(UdpSocket, u8),
 }
 
@@ -30,7 +30,7 @@ impl Sink {
         let facility = facility_code(facility).ok_or_else(|| io::Error::other("unknown syslog facility"))?;
         match scheme {
             "file" => UnixDatagram::unbound()
-                .and_then(|socket| socket.connect(address).map(|()| Self::Local(socket, facility))),
+                .and_then(|socket| socket.connect(address).map(|()| Self::Local(socket, address.into(), facility))),
             "udp" => {
                 let address = if address.contains(':') { address.to_owned() } else { format!("{address}:514") };
                 let socket = UdpSocket::bind(if address.starts_with('[') { "[::]:0" } else { "0.0.0.0:0" })?;
@@ -61,7 +61,8 @@ impl Sink {
                 }
                 file.write_all(format!("{line}\n").as_bytes())
             }
-            Self::Local(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
+            // By its path, since a syslog daemon that restarts makes a new socket.
+            Self::Local(socket, path, facility) => socket.send_to(datagram(facility).as_bytes(), path).map(drop),
             Self::Remote(socket, facility) => socket.send(datagram(facility).as_bytes()).map(drop),
         }
     }
@@ -69,4 +70,25 @@ impl Sink {
 
 fn append_to(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o640).open(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_log_reaches_a_syslog_that_has_restarted() {
+        let path = std::env::temp_dir().join(format!("rocksalt-syslog-{}", std::process::id()));
+        let first = UnixDatagram::bind(&path).unwrap();
+        let sink = Sink::open(&format!("file://{}/LOG_DAEMON", path.display())).unwrap();
+        drop(first);
+        std::fs::remove_file(&path).unwrap();
+        let second = UnixDatagram::bind(&path).unwrap();
+        let written = sink.write(Level::Error, "hello");
+        std::fs::remove_file(&path).unwrap();
+        written.unwrap();
+        let mut heard = [0; 16];
+        let length = second.recv(&mut heard).unwrap();
+        assert_eq!(&heard[..length], b"<27>hello\0");
+    }
 }
