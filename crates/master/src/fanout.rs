@@ -57,6 +57,10 @@ impl<Who> Fanout<Who> {
 }
 
 impl Queue {
+    pub fn is_cut_off(&self) -> bool {
+        self.receiver.is_closed()
+    }
+
     /// `None` once this reader has been cut off.
     pub async fn next(&mut self) -> Option<Arc<[u8]>> {
         let message = self.receiver.recv().await?;

@@ -17,6 +17,8 @@ use crate::fanout::Queue;
 use crate::{Master, operators};
 
 const MAX_EVENT_BYTES: usize = 64 << 20;
+/// A listener that is cut off may read what it has queued, but to stall this long is to give that memory back.
+const STALL: Duration = Duration::from_secs(10);
 
 /// Removes the sockets when dropped.
 pub struct Sockets([PathBuf; 3]);
@@ -43,7 +45,7 @@ pub fn serve(master: &Arc<Master>) -> Result<Sockets> {
                 master.config.flag("external_auth") || !operators::rules_of(&master.config, name).is_empty()
             });
             if is_trusted(uid) || user.is_some() {
-                tokio::spawn(tell(stream, master.bus.listen(user.filter(|_| !is_trusted(uid)))));
+                tokio::spawn(tell(stream, master.bus.listen(user.filter(|_| !is_trusted(uid))), STALL));
             }
         },
     ));
@@ -77,12 +79,20 @@ async fn accept(listener: UnixListener, master: Arc<Master>, admit: impl Fn(&Arc
     }
 }
 
-async fn tell(mut stream: UnixStream, mut events: Queue) -> io::Result<()> {
+async fn tell(mut stream: UnixStream, mut events: Queue, stall: Duration) -> io::Result<()> {
     loop {
-        tokio::select! {
+        let event = tokio::select! {
             // A listener sends nothing, so this is its leaving.
             _ = stream.read_u8() => return Ok(()),
-            event = events.next() => stream.write_all(&event.ok_or(io::ErrorKind::QuotaExceeded)?).await?,
+            event = events.next() => event.ok_or(io::ErrorKind::QuotaExceeded)?,
+        };
+        let mut writing = std::pin::pin!(stream.write_all(&event));
+        loop {
+            match tokio::time::timeout(stall, &mut writing).await {
+                Ok(written) => break written?,
+                Err(_) if events.is_cut_off() => return Err(io::ErrorKind::QuotaExceeded.into()),
+                Err(_) => {}
+            }
         }
     }
 }
@@ -96,4 +106,24 @@ async fn hear(mut stream: UnixStream, master: Arc<Master>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::timeout;
+
+    use super::*;
+    use crate::fanout::Fanout;
+
+    #[tokio::test]
+    async fn a_listener_that_never_reads_holds_no_events_once_it_is_cut_off() {
+        let (listeners, (ours, _theirs)) = (Fanout::default(), UnixStream::pair().unwrap());
+        let event: Arc<[u8]> = vec![0; 16 << 20].into();
+        let mut telling = Box::pin(tell(ours, listeners.join(()), Duration::from_millis(1)));
+        listeners.send(|()| true, || Arc::clone(&event));
+        assert!(timeout(Duration::from_millis(50), &mut telling).await.is_err());
+        (0..17).for_each(|_| listeners.send(|()| true, || Arc::clone(&event)));
+        let ended = timeout(Duration::from_secs(30), telling).await.unwrap();
+        assert_eq!((ended.unwrap_err().kind(), Arc::strong_count(&event)), (io::ErrorKind::QuotaExceeded, 1));
+    }
 }
