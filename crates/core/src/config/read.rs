@@ -55,6 +55,12 @@ fn included(patterns: &Value, written: Option<&Span>, within: &mut Vec<PathBuf>)
                 let message = format!("The configuration file {} includes itself", file.display());
                 return Err(Diagnostic::error("config", message).at(written.cloned()).into());
             }
+            // It is private to the daemon's user, since a job's arguments may be secret, and others can do without it.
+            let is_denied = |error: std::io::Error| error.kind() == std::io::ErrorKind::PermissionDenied;
+            if file.ends_with("_schedule.conf") && std::fs::File::open(&file).is_err_and(is_denied) {
+                log::warn!("This user may not read {}, so its scheduled jobs are left out", file.display());
+                continue;
+            }
             let mut own = read_file(&file).map_err(|error| error.via("included from", written.cloned()))?;
             if let Some(patterns) = own.get("include").cloned() {
                 within.push(file);
