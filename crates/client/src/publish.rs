@@ -165,3 +165,25 @@ fn read_reply(reply: &Value) -> Result<Option<Published>> {
     let published = jid.map(|jid| Published { jid, minions: names("minions"), missing: names("missing") });
     Ok(published.filter(|job| !job.minions.is_empty()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn a_reply_of_over_64_mib_is_refused() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = u32::from(listener.local_addr().unwrap().port());
+        std::thread::spawn(move || {
+            let (mut stream, length) = (listener.accept()?.0, (64_u64 << 20) + 1);
+            stream.write_all(&[&Role::Router.hello()[..], &[2], &length.to_be_bytes()].concat())?;
+            io::copy(&mut stream, &mut io::sink())
+        });
+        let config = map! { "interface" => "127.0.0.1", "ret_port" => port }.into();
+        let report = exchange(&config, Map::new(), None).unwrap_err().diagnostic().report(false);
+        assert!(report.contains("a message of over 67108864 bytes"), "{report}");
+    }
+}

@@ -165,3 +165,35 @@ impl Client<'_> {
         self.waiting.store_lost = self.waiting.store_lost.or(Some(now)).filter(|_| is_store_away);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixListener;
+
+    use rocksalt_core::{Arguments, map};
+    use rocksalt_store::SqliteStore;
+
+    use super::*;
+
+    #[test]
+    fn a_master_that_has_gone_is_given_up_after_two_minutes() {
+        let folder = std::env::temp_dir().join(format!("rocksalt-outage-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        let config = map! { "sock_dir" => folder.as_path(), "cachedir" => folder.as_path() }.into();
+        let (bus, store) =
+            (UnixListener::bind(folder.join("master_event_pub.ipc")).unwrap(), SqliteStore::new(&config));
+        let (mut client, minions) = (Client::connect(&config, &store).unwrap(), vec!["web1".to_owned()]);
+        let request = Request::new(&config, Target::list(&minions), "test.ping", Arguments::default());
+        client.waiting.add(&Published { jid: "1".into(), minions, missing: Vec::new() }, &request);
+        let gone = Instant::now();
+        drop(bus);
+        std::fs::remove_dir_all(&folder).unwrap();
+
+        assert!(client.next_answer(Some(Instant::now() + Duration::from_millis(50))).is_none());
+        let ends = client.waiting.outage_ends.as_mut().unwrap();
+        assert!(*ends >= gone + Duration::from_secs(120));
+        *ends -= Duration::from_secs(120);
+        let answer = client.next_answer(None).unwrap();
+        assert_eq!((&*answer.minion, answer.load), ("web1", None));
+    }
+}

@@ -42,7 +42,7 @@ impl Subscriber<'_> {
         let mut patience = seconds(self.config, "acceptance_wait_time");
         loop {
             let started = Instant::now();
-            let Err(error) = self.link.renew().and_then(|credentials| self.listen(credentials));
+            let Err(error) = self.link.renew().and_then(|credentials| self.listen(credentials, QUIET));
             self.link.is_attached.store(false, Ordering::Relaxed);
             if error.kind() == ErrorKind::Exception(REJECTED) && !self.config.flag("rejected_retry") {
                 return error;
@@ -64,7 +64,7 @@ impl Subscriber<'_> {
         }
     }
 
-    fn listen(&mut self, mut credentials: Arc<Credentials>) -> Result<std::convert::Infallible> {
+    fn listen(&mut self, mut credentials: Arc<Credentials>, quiet: Duration) -> Result<std::convert::Infallible> {
         let address = SocketAddr::new(credentials.address.ip(), credentials.publish_port);
         let lost = |error: std::io::Error| link::unreachable(&address, &error);
         let mut socket = Socket::connect(address, Role::Sub, MAX_MESSAGE_BYTES, QUIET).map_err(lost)?;
@@ -76,12 +76,12 @@ impl Subscriber<'_> {
         self.link.is_attached.store(true, Ordering::Relaxed);
         (self.tell)(News::Connected);
         loop {
-            match socket.receive(QUIET).map_err(lost)?.and_then(|mut frames| frames.pop()) {
+            match socket.receive(quiet).map_err(lost)?.and_then(|mut frames| frames.pop()) {
                 Some(message) => {
                     self.open(&message, &mut credentials)?.into_iter().for_each(|job| (self.tell)(News::Job(job)))
                 }
-                None if socket.silence() < QUIET => {}
-                None if socket.ping().map_err(lost)? && socket.silence() > QUIET * 3 => {
+                None if socket.silence() < quiet => {}
+                None if socket.ping().map_err(lost)? && socket.silence() > quiet * 3 => {
                     return Err(lost(std::io::ErrorKind::TimedOut.into()));
                 }
                 None => {}
@@ -128,5 +128,57 @@ impl Subscriber<'_> {
             self.serial = now;
         }
         Ok(Some(job))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Write};
+    use std::net::TcpListener;
+
+    use rocksalt_wire::seal::SymmetricKey;
+
+    use super::*;
+
+    /// Why the connection ends to a master that sends `bytes` after its handshake, and then nothing.
+    fn ending(bytes: Vec<u8>, quiet: Duration) -> Error {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, key) = (listener.local_addr().unwrap(), SymmetricKey::generate().unwrap());
+        std::thread::spawn(move || {
+            let mut stream = listener.accept()?.0;
+            stream.write_all(&[Role::Pub.hello(), bytes].concat())?;
+            io::copy(&mut stream, &mut io::sink())
+        });
+        let credentials = Credentials {
+            address,
+            publish_port: address.port(),
+            master_pem: String::new(),
+            fleet_key: key.clone(),
+            session_key: key,
+            token: Vec::new(),
+            offers_jobs: false,
+            signs_jobs: None,
+            cluster: None,
+        };
+        let config = &Config::from(Map::new());
+        let link = &Link::new(config, Vec::new(), |_| None);
+        let mut subscriber =
+            Subscriber { config, link, tell: &|_| (), expects_signatures: false, serial: Default::default() };
+        let Err(error) = subscriber.listen(credentials.into(), quiet);
+        assert!(link::is_unreachable(&error), "only this error has the minion connect again soon");
+        error
+    }
+
+    #[test]
+    fn a_master_is_given_up_after_three_silences() {
+        let (started, quiet) = (Instant::now(), Duration::from_millis(30));
+        assert!(ending(Vec::new(), quiet).message().ends_with("timed out"));
+        assert!(started.elapsed() >= quiet * 3);
+    }
+
+    #[test]
+    fn a_message_of_over_1_gib_is_refused() {
+        let error = ending([&[2][..], &((1_u64 << 30) + 1).to_be_bytes()].concat(), QUIET);
+        assert!(error.message().ends_with("a message of over 1073741824 bytes"), "{error}");
     }
 }

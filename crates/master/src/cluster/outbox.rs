@@ -66,3 +66,17 @@ impl Waiting {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rocksalt_core::map;
+
+    use super::*;
+
+    #[test]
+    fn events_beyond_the_limit_are_dropped() {
+        let ((outbox, waiting), event) = (Outbox::new(), Event::new("big", map! { "text" => "x".repeat(1 << 20) }));
+        (0..70).for_each(|_| outbox.push(&event, None));
+        assert_eq!((waiting.receiver.try_iter().count(), outbox.dropped.into_inner()), (64, 6));
+    }
+}

@@ -127,3 +127,49 @@ impl Drop for Link {
         SHARED_BYTES.fetch_sub(self.borrowed, Ordering::Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// With a peer that has shaken hands, sent `bytes`, and gone silent.
+    async fn link_after(bytes: &[u8]) -> (Link, TcpStream) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut peer = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        peer.write_all(&Role::Req.hello()).await.unwrap();
+        let mut link = Link::accept(listener.accept().await.unwrap().0, Role::Router, 1 << 20).await.unwrap();
+        link.decoder.feed(bytes);
+        (link, peer)
+    }
+
+    fn ago(seconds: u64) -> Instant {
+        Instant::now() - Duration::from_secs(seconds)
+    }
+
+    /// Why the connection ends, if it does so without delay.
+    async fn ending(link: &mut Link) -> Option<String> {
+        timeout(Duration::from_millis(200), link.next_event()).await.ok().map(|event| event.unwrap_err().to_string())
+    }
+
+    #[tokio::test]
+    async fn a_message_has_a_minute_and_more_for_its_size() {
+        let half = &zmtp::message(&[&vec![0; 1 << 20]])[..512 << 10];
+        for (seconds, wanted) in [(65, None), (77, Some("a message is arriving too slowly"))] {
+            let (mut link, _peer) = link_after(half).await;
+            link.begun = Some(ago(seconds));
+            assert_eq!(ending(&mut link).await.as_deref(), wanted);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_silent_peer_is_dropped_after_90_seconds() {
+        let (mut link, _peer) = link_after(&[]).await;
+        link.last_heard = ago(75);
+        assert_eq!(ending(&mut link).await, None);
+        link.last_heard = ago(91);
+        let ended = timeout(Duration::from_secs(20), link.next_event()).await.unwrap();
+        assert_eq!(ended.unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+}

@@ -33,6 +33,17 @@ struct Inbox {
     events: VecDeque<(Instant, Event)>,
 }
 
+impl Inbox {
+    fn keep_if_wanted(&mut self, event: Event) {
+        if self.patterns.iter().any(|pattern| fnmatch::matches(&event.tag, pattern)) {
+            if self.events.len() >= MAX_KEPT_EVENTS {
+                self.events.pop_front();
+            }
+            self.events.push_back((Instant::now(), event));
+        }
+    }
+}
+
 fn lock(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
     inbox.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -63,14 +74,8 @@ impl Backlog {
             loop {
                 let heard = bus.listen(Instant::now() + Duration::from_secs(1));
                 let Some(inbox) = inbox.upgrade() else { return };
-                let mut inbox = lock(&inbox);
-                if let Heard::Event(event) = heard
-                    && inbox.patterns.iter().any(|pattern| fnmatch::matches(&event.tag, pattern))
-                {
-                    if inbox.events.len() >= MAX_KEPT_EVENTS {
-                        inbox.events.pop_front();
-                    }
-                    inbox.events.push_back((Instant::now(), event));
+                if let Heard::Event(event) = heard {
+                    lock(&inbox).keep_if_wanted(event);
                 }
             }
         };
@@ -139,5 +144,19 @@ impl State for WaitForEvent {
             std::thread::sleep(POLL);
         };
         Ok(if seen.is_empty() { outcome } else { outcome.changes(map! { "minions_seen" => seen }) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_latest_of_the_wanted_events_are_kept() {
+        let mut inbox = Inbox { patterns: ["up/*".to_owned()].into(), ..Inbox::default() };
+        for tag in (0..=100_000).map(|number| format!("up/{number}")).chain(["other".to_owned()]) {
+            inbox.keep_if_wanted(Event { tag, data: Default::default() });
+        }
+        assert_eq!((inbox.events.len(), &*inbox.events[0].1.tag), (100_000, "up/1"));
     }
 }
