@@ -86,6 +86,12 @@ impl Error {
         &self.0.diagnostic
     }
 
+    /// Whether its report would say more than its message.
+    pub fn has_context(&self) -> bool {
+        let known = self.diagnostic();
+        known.span.is_some() || known.cause.is_some() || known.hint.is_some()
+    }
+
     pub fn into_diagnostic(self) -> Diagnostic {
         self.0.diagnostic
     }
@@ -132,6 +138,10 @@ impl Error {
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
         self.amend(|diagnostic| diagnostic.hint(hint))
+    }
+
+    pub fn suggest<'a>(self, typed: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        self.amend(|diagnostic| diagnostic.suggest(typed, names))
     }
 }
 

@@ -101,6 +101,11 @@ pub fn signature_file(config: &Config, folder: &Path) -> PathBuf {
     folder.join(named.map_or_else(|| format!("{}_pubkey_signature", config.id()), String::from))
 }
 
+/// For the signatures that no minion has a say in.
+pub fn signing_hash(config: &Config) -> Hash {
+    config.str("publish_signing_algorithm").and_then(Hash::of_signing).unwrap_or(Hash::Sha1)
+}
+
 /// The signature of a master's public key, in base64.
 pub fn sign_public_key(signer: &PrivateKey, public: &PublicKey, hash: Hash) -> Result<String> {
     Ok(base64::b64encode(&signer.sign(rsa::clean_pem(&public.pem()?).as_bytes(), hash)?) + "\n")

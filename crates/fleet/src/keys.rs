@@ -56,6 +56,12 @@ pub struct Removal {
     pub rotate: bool,
 }
 
+impl Removal {
+    pub fn configured(config: &Config) -> Self {
+        Self { preserve_data: config.flag("preserve_minion_cache"), rotate: config.flag("rotate_aes_key") }
+    }
+}
+
 impl Keys<'_> {
     pub fn create_folders(&self) -> Result<()> {
         KeyFiles(self.0).create_folders()
@@ -124,6 +130,9 @@ impl Keys<'_> {
 
     /// Follows the rejection, deletion or replacement of keys: what their holders knew stops working.
     pub fn after_removal(&self, ids: &[MinionId], store: &dyn Store, removal: Removal) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
         let cachedir = self.0.path("cachedir");
         if let Some(store) = shared(self.0).filter(|_| removal.rotate) {
             store.append(&[Message::KeyRemoved])?;

@@ -7,7 +7,7 @@ use std::time::Instant;
 use jiff::{SignedDuration, Timestamp};
 use rocksalt_core::store::Job;
 use rocksalt_core::{Config, Error, ErrorKind, FromValue, Jid, Map, MinionId, Result, Value, map};
-use rocksalt_fleet::Selection;
+use rocksalt_fleet::{Selection, identity};
 use rocksalt_runtime::Reporter;
 use rocksalt_wire::events::Event;
 use rocksalt_wire::seal::SymmetricKey;
@@ -76,7 +76,7 @@ impl Jobs {
             *serial += 1;
             load.insert("serial", *serial);
             load.remove(LISTENER);
-            let (sealed, hash) = (key.seal(&load.into(), "")?, master.signing_hash());
+            let (sealed, hash) = (key.seal(&load.into(), "")?, identity::signing_hash(&master.config));
             let mut envelope = map! { "enc" => "aes" };
             if master.config.flag("sign_pub_messages") {
                 envelope.update(

@@ -10,6 +10,7 @@ mod commands;
 mod engines;
 mod fanout;
 mod jobs;
+mod maintenance;
 mod metrics;
 mod operators;
 mod pillars;
@@ -28,12 +29,11 @@ mod sign_in;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rocksalt_core::{Config, FromValue, Map, Result, Store};
-use rocksalt_fleet::fits_expression;
-use rocksalt_fleet::{Keys, Roster, identity};
+use rocksalt_fleet::{Keys, Roster, fits_expression, identity};
 use rocksalt_runtime::Session;
 use rocksalt_store::SqliteStore;
 use rocksalt_wire::rsa::PrivateKey;
-pub use serve::{Stop, serve};
+pub use serve::serve;
 
 /// What all requests share.
 struct Master {
@@ -73,7 +73,7 @@ impl Master {
             config,
         };
         // A missing signature is to show now, and not at each minion's sign-in.
-        identity::public_key_signature(&master.config, &master.key, master.signing_hash())?;
+        identity::public_key_signature(&master.config, &master.key, identity::signing_hash(&master.config))?;
         rocksalt_host::files::flush().map(|()| master)
     }
 
@@ -93,11 +93,6 @@ impl Master {
     /// A setting that counts something. Zero if it is anything else.
     fn number(&self, setting: &str) -> u64 {
         self.config.get(setting).and_then(u64::from_value).unwrap_or(0)
-    }
-
-    fn signing_hash(&self) -> rocksalt_wire::rsa::Hash {
-        use rocksalt_wire::rsa::Hash;
-        self.config.str("publish_signing_algorithm").and_then(Hash::of_signing).unwrap_or(Hash::Sha1)
     }
 }
 

@@ -95,7 +95,7 @@ impl Requests {
             runners: lane(RUNNERS_AT_ONCE),
             pillar_turns: Mutex::default(),
             users: Arc::default(),
-            committer: Committer::start(Arc::clone(&master)),
+            committer: Committer::start(&master),
             storing: Depth::default(),
             master,
         }

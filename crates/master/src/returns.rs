@@ -103,15 +103,15 @@ type Waiting = (Checked, oneshot::Sender<Result<()>>);
 pub struct Committer(mpsc::Sender<Waiting>);
 
 impl Committer {
-    pub fn start(master: Arc<Master>) -> Self {
+    pub fn start(master: &Arc<Master>) -> Self {
         let (sender, receiver) = mpsc::channel();
-        let work = move || {
+        let work = move |master: &Master| {
             let most = if master.cluster.is_some() { MAX_SHARED_GROUP } else { usize::MAX };
             while let Ok(first) = receiver.recv() {
-                commit(&master, [first].into_iter().chain(receiver.try_iter()).take(most).collect());
+                commit(master, [first].into_iter().chain(receiver.try_iter()).take(most).collect());
             }
         };
-        if let Err(error) = std::thread::Builder::new().stack_size(rocksalt_core::config::STACK_BYTES).spawn(work) {
+        if let Err(error) = master.spawn("returns", work) {
             log::error!("Returns can't be stored: {error}");
         }
         Self(sender)

@@ -1,8 +1,7 @@
-//! The daemon: for each master, taking on its jobs and delivering their returns.
+//! The daemon: for each master, keeping its pillar and taking on its jobs.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::mpsc::{self, Sender, SyncSender};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -14,7 +13,7 @@ use rocksalt_runtime::{Refresh, Reporter, Session, Surroundings};
 use crate::job::{self, Snapshot};
 use crate::local::Local;
 use crate::scheduler::Scheduler;
-use crate::spool::{RETURN_JID, Spool};
+use crate::spool::Spool;
 use crate::subscriber::{News, Subscriber};
 use crate::{Link, attach, cluster, lock, masters, seconds};
 
@@ -41,7 +40,7 @@ pub(crate) struct Connection {
     pub link: Arc<Link>,
     pillar: Mutex<Option<Result<Map>>>,
     /// Takes the jobs that have their return, or `None` to try the earlier ones again.
-    deliveries: Sender<Option<Jid>>,
+    pub deliveries: Sender<Option<Jid>>,
 }
 
 /// Starts the daemon's threads. `rejected` is called if a master rejects this minion's key.
@@ -303,49 +302,6 @@ impl Minion {
         }
         self.refresh();
         self.hand_over(jid, &job);
-    }
-
-    fn hand_over(&self, jid: &Jid, job: &Map) {
-        if job.get(RETURN_JID).is_some_and(Value::is_none) {
-            return self.spool.close(jid).unwrap_or_else(|error| log::error!("{error}"));
-        }
-        let sent_it = |connection: &&Connection| job.get("masters") == Some(&connection.link.masters().to_vec().into());
-        if let Some(connection) = self.connections.iter().find(sent_it).or(self.connections.first()) {
-            let _ = connection.deliveries.send(Some(jid.clone()));
-        }
-    }
-
-    fn deliver(&self, index: usize, outbox: &Receiver<Option<Jid>>) {
-        let (link, mut waiting) = (&self.connections[index].link, BTreeSet::new());
-        loop {
-            let patience = if waiting.is_empty() { Duration::MAX } else { TICK.mul_f64(1.0 + fastrand::f64()) };
-            waiting.extend(outbox.recv_timeout(patience).into_iter().chain(outbox.try_iter()).flatten());
-            let mut master_is_away = link.credentials().is_none();
-            waiting.retain(|jid| {
-                let is_kept = master_is_away
-                    || self.send_return(link, jid).is_err_and(|error| {
-                        log::warn!("The return of {jid} is kept for later: {error}");
-                        master_is_away = crate::link::is_unreachable(&error) && link.sign_in().is_err();
-                        true
-                    });
-                is_kept
-                    && !(master_is_away && self.stand_ins(index, jid).any(|link| self.send_return(link, jid).is_ok()))
-            });
-        }
-    }
-
-    fn send_return(&self, link: &Link, jid: &Jid) -> Result<()> {
-        let unreadable =
-            |error: Error| Some(job::failure(&map! { "jid" => jid }, &format!("its return was damaged: {error}")));
-        self.spool.answer_of(jid).unwrap_or_else(unreadable).map(|load| link.request("_return", load)).transpose()?;
-        self.spool.close(jid)
-    }
-
-    /// The other masters that share a store with the one that sent a job, and so may take its return.
-    fn stand_ins(&self, index: usize, jid: &Jid) -> impl Iterator<Item = &Link> {
-        let others = self.connections.iter().enumerate().filter(move |(other, _)| *other != index);
-        let was_sent_by = move |name: String| self.spool.job(jid).is_ok_and(|job| job.str("cluster") == Some(&*name));
-        others.map(|(_, other)| &*other.link).filter(move |link| cluster::name_at(link).is_some_and(was_sent_by))
     }
 
     fn keep_house(self: &Arc<Self>) {

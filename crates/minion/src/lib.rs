@@ -6,6 +6,7 @@
 mod attach;
 mod cluster;
 mod connection;
+mod delivery;
 mod job;
 mod link;
 mod local;

@@ -11,7 +11,7 @@ use rocksalt_wire::rsa::{self, Hash, PrivateKey, PublicKey, clean_pem};
 use rocksalt_wire::seal::{self, SymmetricKey};
 
 /// The master has the key, and no operator has accepted it yet; or the master is full.
-pub const WAITING: &str = "AuthenticationPending";
+const WAITING: &str = "AuthenticationPending";
 pub const REJECTED: &str = "AuthenticationRejected";
 
 /// What a sign-in gives.

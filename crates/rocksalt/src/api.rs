@@ -19,13 +19,10 @@ pub fn main(words: Vec<String>) -> u8 {
         words,
         |options: &Options| &options.daemon.common,
         |options| {
-            let Some(mut daemon) = Daemon::start(Side::Api, &options.daemon)? else { return Ok(0) };
-            let store = rocksalt_store::open(&daemon.config);
-            let served = rocksalt_api::serve(daemon.config.clone(), store, |stop| {
-                daemon.on_stop(stop);
-                Daemon::ready();
-            });
-            Ok(served.map_err(|error| daemon.reporter.report(error.diagnostic())).map_or(1, |()| 0))
+            Daemon::serve(Side::Api, &options.daemon, |config, ready| {
+                let store = rocksalt_store::open(&config);
+                rocksalt_api::serve(config, store, ready)
+            })
         },
     )
 }

@@ -78,6 +78,21 @@ impl Daemon {
         Ok(Some(Self { config, reporter, title, pid_file, signals }))
     }
 
+    /// Runs the master or the API. `server` is given what to call once it serves, with the means to stop it.
+    pub fn serve(
+        side: Side,
+        options: &DaemonOptions,
+        server: impl FnOnce(Config, &mut dyn FnMut(Box<dyn FnOnce() + Send>)) -> Result<()>,
+    ) -> Result<u8> {
+        let Some(mut daemon) = Self::start(side, options)? else { return Ok(0) };
+        let served = server(daemon.config.clone(), &mut |stop| {
+            daemon.on_stop(stop);
+            Self::ready();
+        });
+        // In the background there is no terminal to tell.
+        Ok(served.map_err(|error| daemon.reporter.report(error.diagnostic())).map_or(1, |()| 0))
+    }
+
     /// Calls `stop` on another thread when the daemon is asked to end.
     pub fn on_stop(&mut self, stop: impl FnOnce() + Send + 'static) {
         let (Some(mut signals), title) = (self.signals.take(), self.title) else { return };

@@ -1,7 +1,6 @@
 //! `salt-master`.
 
 use clap::Parser;
-use rocksalt_master::Stop;
 
 use crate::command_line::{self, Side};
 use crate::daemon::{Daemon, DaemonOptions};
@@ -18,14 +17,6 @@ pub fn main(words: Vec<String>) -> u8 {
     command_line::run(
         words,
         |options: &Options| &options.daemon.common,
-        |options| {
-            let Some(mut daemon) = Daemon::start(Side::Master, &options.daemon)? else { return Ok(0) };
-            let stop = Stop::default();
-            let on_signal = stop.clone();
-            daemon.on_stop(move || on_signal.request());
-            // In the background there is no terminal to tell.
-            let served = rocksalt_master::serve(daemon.config.clone(), &stop, Daemon::ready);
-            Ok(served.map_err(|error| daemon.reporter.report(error.diagnostic())).map_or(1, |()| 0))
-        },
+        |options| Daemon::serve(Side::Master, &options.daemon, |config, ready| rocksalt_master::serve(config, ready)),
     )
 }

@@ -116,9 +116,8 @@ impl Job<'_> {
 
 /// Gives the error's message, after reporting whatever more we know of it.
 pub fn explain<'a>(cx: &dyn Dispatch, error: &'a Error) -> &'a str {
-    let known = error.diagnostic();
-    if known.span.is_some() || known.cause.is_some() || known.hint.is_some() {
-        cx.report(known.clone());
+    if error.has_context() {
+        cx.report(error.diagnostic().clone());
     }
     error.message()
 }

@@ -78,9 +78,7 @@ fn down(cx: &dyn Dispatch, #[arg(default)] removekeys: bool, #[arg(flatten)] pin
     if removekeys && !down.is_empty() {
         let ids = down.iter().map(|id| MinionId::new(id)).collect::<Result<Vec<_>>>()?;
         ids.iter().try_for_each(|id| Keys(config).delete(KeyState::Accepted, id))?;
-        let removal =
-            Removal { preserve_data: config.flag("preserve_minion_cache"), rotate: config.flag("rotate_aes_key") };
-        Keys(config).after_removal(&ids, cx.store()?, removal)?;
+        Keys(config).after_removal(&ids, cx.store()?, Removal::configured(config))?;
     }
     Ok(down)
 }

@@ -111,8 +111,8 @@ impl OwnCommand {
             Self::RevokeKey if !master.config.flag("allow_minion_key_revoke") => return Ok(false.into()),
             Self::RevokeKey => {
                 master.keys().delete(KeyState::Accepted, id)?;
-                let preserve_data = load.flag("preserve_minion_cache") || master.config.flag("preserve_minion_cache");
-                let removal = Removal { preserve_data, rotate: master.config.flag("rotate_aes_key") };
+                let mut removal = Removal::configured(&master.config);
+                removal.preserve_data |= load.flag("preserve_minion_cache");
                 master.keys().after_removal(std::slice::from_ref(id), &*master.store, removal)?;
             }
         }

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use rocksalt_core::config::STACK_BYTES;
-use rocksalt_core::{IoContext, MinionId, PillarRequest, Result};
+use rocksalt_core::{MinionId, PillarRequest, Result};
 use rocksalt_fleet::KeyState;
 
 use super::Served;
@@ -17,8 +16,7 @@ pub fn keep_fresh(master: &Arc<Master>) -> Result<()> {
     if !master.config.flag("rocksalt_refresh_pillar") {
         return Ok(());
     }
-    let master = Arc::clone(master);
-    let watch = move || {
+    master.spawn("pillar refresh", |master| {
         // Whatever changed while the master was down counts too.
         let (mut seen, mut handled) = (None, SystemTime::UNIX_EPOCH);
         loop {
@@ -26,11 +24,10 @@ pub fn keep_fresh(master: &Arc<Master>) -> Result<()> {
             let changed = master.pillars.changes.latest(&master.config, Instant::now());
             // A checkout that is under way is left to end.
             if seen.replace(changed) == Some(changed) && std::mem::replace(&mut handled, changed) != changed {
-                refresh(&master).unwrap_or_else(|error| log::error!("Could not refresh the minions' pillar: {error}"));
+                refresh(master).unwrap_or_else(|error| log::error!("Could not refresh the minions' pillar: {error}"));
             }
         }
-    };
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(watch).map(drop).on("the thread that refreshes pillar")
+    })
 }
 
 fn refresh(master: &Master) -> Result<()> {

@@ -10,7 +10,7 @@ use rocksalt_fleet::job_summary::start_time;
 use rocksalt_wire::events::Event;
 
 use crate::Master;
-use crate::serve::keep_jobs_seconds;
+use crate::maintenance::keep_jobs_seconds;
 
 /// What an event is to a returner.
 #[derive(Clone, Copy, PartialEq)]

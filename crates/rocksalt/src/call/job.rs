@@ -110,9 +110,8 @@ fn unavailable(session: &Session, name: &str, error: Error) -> Result<u8> {
 
 /// Prints Salt's line for the error, after whatever more we know of it.
 fn failed(session: &Session, function: &Function, name: &str, error: Error) -> u8 {
-    let known = error.diagnostic();
-    if known.span.is_some() || known.cause.is_some() || known.hint.is_some() {
-        session.report(known.clone());
+    if error.has_context() {
+        session.report(error.diagnostic().clone());
     }
     match error.kind() {
         // In Salt, a `SaltInvocationError` is a `TypeError` too.

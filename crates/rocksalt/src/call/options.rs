@@ -78,7 +78,6 @@ pub struct Options {
     #[command(flatten)]
     output: Output,
 
-    // These become settings that the runtime names as unsupported.
     #[arg(short, long, hide = true, value_delimiter = ',')]
     module_dirs: Vec<String>,
     #[arg(long, hide = true)]
@@ -86,6 +85,8 @@ pub struct Options {
     /// Give the return to these returners too
     #[arg(long = "return", value_name = "NAMES")]
     returner: Option<String>,
+
+    // These are named as unsupported.
     #[arg(long, hide = true)]
     module_executors: Option<String>,
     #[arg(long, hide = true)]

@@ -56,9 +56,8 @@ fn run(options: &Options) -> Result<u8> {
     // Salt's minions know nothing of strictness, and only the master knows of a stale pillar.
     let is_refused = config.flag(Reporter::STRICT) && salt.reports.has_warning();
     status.map(|status| status.max(is_refused.into())).or_else(|error| {
-        let known = error.diagnostic();
-        if known.span.is_some() || known.cause.is_some() || known.hint.is_some() {
-            reporter.report(known);
+        if error.has_context() {
+            reporter.report(error.diagnostic());
         }
         // In a plain run, Salt shows a job that it could not send as if that were a return, and succeeds.
         let is_plain = !["async", "batch", "static"].into_iter().any(|setting| config.flag(setting));

@@ -148,9 +148,8 @@ fn span(text: &str) -> Result<Duration, String> {
 impl Options {
     /// The settings that go over the config files: the Saltfile's, and over those the command line's.
     pub fn settings(&self) -> Result<Map> {
-        let lacking = [(self.module_executors.is_some(), "executors (--module-executors)")];
-        if let Some(lacking) = chosen(lacking) {
-            return Err(Error::unsupported(lacking));
+        if self.module_executors.is_some() {
+            return Err(Error::unsupported("executors (--module-executors)"));
         }
         let mut settings = self.common.settings("salt")?;
         settings.update(&self.output.settings());

@@ -6,7 +6,7 @@ use clap::Args;
 use rocksalt_core::{Config, Error, IoContext, MinionId, Result};
 use rocksalt_fleet::identity;
 use rocksalt_host::files;
-use rocksalt_wire::rsa::{Hash, PrivateKey, PublicKey};
+use rocksalt_wire::rsa::{PrivateKey, PublicKey};
 
 #[derive(Args)]
 #[group(skip)]
@@ -65,7 +65,7 @@ impl Options {
         if file.exists() {
             return Err(Error::command(format!("{} already exists", file.display())).hint("remove it to sign again"));
         }
-        let hash = config.str("publish_signing_algorithm").and_then(Hash::of_signing).unwrap_or(Hash::Sha1);
+        let hash = identity::signing_hash(config);
         files::write(
             &file,
             identity::sign_public_key(&signer, &PublicKey::from_pem(&public)?, hash)?.as_bytes(),

@@ -231,9 +231,8 @@ fn carry_out(options: &Options, config: &Config, decision: Decision, found: &Fou
     }
     let says =
         |option: &Option<String>, word: &str| option.as_ref().is_some_and(|given| given.eq_ignore_ascii_case(word));
-    let removal = Removal {
-        preserve_data: says(&options.preserve_minions, "true") || config.flag("preserve_minion_cache"),
-        rotate: !displaced.is_empty() && config.flag("rotate_aes_key") && !says(&options.rotate_aes_key, "false"),
-    };
+    let mut removal = Removal::configured(config);
+    removal.preserve_data |= says(&options.preserve_minions, "true");
+    removal.rotate &= !says(&options.rotate_aes_key, "false");
     keys.after_removal(&displaced, &*rocksalt_store::open(config), removal).map(|()| status)
 }

@@ -87,13 +87,7 @@ fn pending_and(other: Option<KeyState>, denied: bool) -> Vec<KeyState> {
 }
 
 fn displace(cx: &dyn Dispatch, ids: &[MinionId]) -> Result<()> {
-    let config = cx.opts();
-    let rotate = !ids.is_empty() && config.flag("rotate_aes_key");
-    Keys(config).after_removal(
-        ids,
-        cx.store()?,
-        Removal { preserve_data: config.flag("preserve_minion_cache"), rotate },
-    )
+    Keys(cx.opts()).after_removal(ids, cx.store()?, Removal::configured(cx.opts()))
 }
 
 /// The keys that are `accepted`, `unaccepted`, `rejected` or `denied`, or `all`.
