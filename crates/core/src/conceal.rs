@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{Diagnostic, Error, MASK, Span, Value};
 
 /// Shorter secrets are masked only where they stand alone, or they would shred every word.
-const DISTINCTIVE_BYTES: usize = 6;
+pub const DISTINCTIVE_BYTES: usize = 6;
 
 /// Hides the values of `pillar`, and the words of the call's `arguments` that its template does not show.
 pub fn conceal(error: Error, pillar: &Value, arguments: &Value, call: Option<&Span>) -> Error {

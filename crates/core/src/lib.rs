@@ -28,7 +28,7 @@ pub mod warnings;
 pub mod whole_file;
 
 pub use args::{Args, Arguments, FromValue};
-pub use conceal::conceal;
+pub use conceal::{DISTINCTIVE_BYTES, conceal};
 pub use config::Config;
 pub use dispatch::{Detached, Dispatch, PillarRequest, Scope};
 pub use error::{Error, ErrorKind, IoContext, Result};

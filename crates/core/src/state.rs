@@ -68,6 +68,12 @@ impl Outcome {
         Self { result: Some(false), ..Self::pending(comment) }
     }
 
+    /// What an error of the kind [`ErrorKind::Failed`] says, with the changes that came before it.
+    pub fn of_failed(error: &Error) -> Self {
+        let changes = error.info().get("changes").and_then(Value::as_map).cloned().unwrap_or_default();
+        Self::failure(error.message()).changes(changes)
+    }
+
     pub fn pending(comment: impl Into<String>) -> Self {
         Self { comment: comment.into(), ..Self::default() }
     }

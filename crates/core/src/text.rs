@@ -1,4 +1,4 @@
-//! Turning the bytes of a file that someone wrote into text.
+//! Text that someone wrote, and turning a file's bytes into it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -60,6 +60,11 @@ pub fn read_settings(path: impl AsRef<Path>) -> Result<String> {
         Ok(found) if !found.is_file() => Err(Error::command(format!("{} is not a regular file", path.display()))),
         _ => fs::read_to_string(path).on(path).map(|text| text.trim_start_matches('\u{feff}').to_owned()),
     }
+}
+
+/// Without one pair of quotes around it, of either kind.
+pub fn unquoted(text: &str) -> &str {
+    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
 /// Loads YAML that is read before there is a job to report to, so characters that mislead are logged.

@@ -1,6 +1,6 @@
 //! The `grains` file beside the minion's config.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
 use std::path::PathBuf;
 
@@ -38,7 +38,7 @@ pub fn read(config: &Config) -> Result<Map> {
 pub fn change(config: &Config, edit: impl FnOnce(&mut Map)) -> Result<()> {
     let folder = folder(config);
     files::create_dirs(&folder)?;
-    let _turn = File::open(&folder).and_then(|open| open.lock().map(|()| open));
+    let _turn = files::lock_folder(&folder);
     let mut grains = read(config)?;
     edit(&mut grains);
     let text = rocksalt_yaml::dump(&grains.into(), &DumpOptions::block())?;

@@ -7,6 +7,7 @@ mod explain;
 mod findings;
 mod minions;
 mod page;
+mod setup;
 mod tree;
 mod verify;
 mod viewer;
@@ -17,8 +18,9 @@ pub use diff::diff;
 pub use explain::{Question, explain};
 pub use page::Page;
 use rocksalt_core::{Error, Map};
+pub use setup::Setup;
 pub use verify::{Verification, verify};
-pub use world::{Setup, World};
+pub use world::World;
 
 /// The exit status of a command that could not do its work, as in `diff(1)`.
 pub const TROUBLE: u8 = 2;

@@ -1,9 +1,7 @@
 //! How places and values are shown: paths as the user gave them, and secrets masked unless they are asked for.
 
-use rocksalt_core::{Diagnostic, MASK, Map, Source, Span, Value, map};
-
-/// Shorter secrets are masked only where they stand alone, or they would shred every word.
-const DISTINCTIVE_BYTES: usize = 6;
+use rocksalt_core::text::unquoted;
+use rocksalt_core::{DISTINCTIVE_BYTES, Diagnostic, MASK, Map, Source, Span, Value, map};
 
 #[derive(Clone, Default)]
 pub struct Viewer {
@@ -153,10 +151,6 @@ impl Veil {
 /// What a renderer in Python makes has only its file's `#!` line for a place, which tells nothing of secrets.
 pub fn is_from_python(span: &Span) -> bool {
     span.range().start == 0 && span.source().text().starts_with("#!")
-}
-
-fn unquoted(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
 /// A value on one line, as Python spells it, but for the mask.

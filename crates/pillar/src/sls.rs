@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rocksalt_core::render::{Pipeline, Render};
-use rocksalt_core::{Diagnostic, Error, ErrorKind, List, Map, Result, Span, Value, closest, map, warnings};
+use rocksalt_core::{Diagnostic, Error, ErrorKind, List, Map, Result, Span, Value, map, warnings};
 use rocksalt_pycompat::fnmatch;
 
 use crate::Compiler;
@@ -141,10 +141,7 @@ impl Environment<'_, '_> {
             format!("Specified SLS '{name}' in environment '{environment}' is not available on the salt master");
         let fault = Diagnostic::error("missing-sls", message);
         let known = self.compiler.cx.files().sls_names(environment)?;
-        Err(match closest(name, known.iter().map(String::as_str)) {
-            Some(meant) => fault.hint(format!("did you mean `{meant}`?")).into(),
-            None => fault.into(),
-        })
+        Err(fault.suggest(name, known.iter().map(String::as_str)).into())
     }
 
     fn included(&mut self, includes: &List, package: &str, variables: &Map) -> Result<Vec<Map>> {

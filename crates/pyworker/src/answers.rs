@@ -5,7 +5,7 @@ use rocksalt_core::logging::Level;
 use rocksalt_core::render::{Pipeline, Render};
 use rocksalt_core::{
     Arguments, Config, Diagnostic, Dispatch, Error, ErrorKind, Function, Map, Module, Outcome, Result, Source,
-    StateCall, StateFunction, Value, args, data, list, map,
+    StateCall, StateFunction, Value, args, data, list, map, version,
 };
 
 use crate::conversation::Conversation;
@@ -96,6 +96,7 @@ pub fn answer(conversation: &mut Conversation<'_>, question: &str, details: &[Va
             };
             Map::clone(&config).into()
         }
+        "version" => list![version::SALT, version::SALT_PARTS.to_vec()].into(),
         "typed" => typed(text(0)),
         "is_true" => data::is_true(detail(0)).into(),
         "load_yaml" => rocksalt_yaml::load(&Source::secret("<text>", text(0)), &Default::default())?,
@@ -233,10 +234,7 @@ fn call_state(
     let (running, chunks) = within.map_or((&none, &[][..]), |outer| (outer.running, outer.chunks));
     let call = StateCall { cx, low: &low, test: cx.opts().flag("test"), running, chunks };
     let Outcome { result, comment, changes, extra } = match (state.run)(&call) {
-        Err(error) if error.kind() == ErrorKind::Failed => {
-            let changes = error.info().get("changes").and_then(Value::as_map).cloned().unwrap_or_default();
-            Outcome::failure(error.message()).changes(changes)
-        }
+        Err(error) if error.kind() == ErrorKind::Failed => Outcome::of_failed(&error),
         outcome => outcome?,
     };
     let mut returned =

@@ -1,6 +1,6 @@
 //! The id of a minion whose config has none.
 
-use rocksalt_core::{Config, Error, Result, Value};
+use rocksalt_core::{Config, Result, Value};
 use rocksalt_host::files;
 
 /// The id in the `minion_id` file. Without one, the id is guessed from the host's name, and kept there.
@@ -16,7 +16,7 @@ pub fn minion_id(config: &Config) -> Result<String> {
         }
     }
     if config.flag("id_function") {
-        return Err(Error::unsupported("the setting 'id_function'").at(config.span("id_function")).hint("set `id`"));
+        return Err(config.unsupported("id_function").hint("set `id`"));
     }
     let id = shortened(rocksalt_grains::guess_minion_id(), config);
     let keep = || files::create_dirs(&folder).and_then(|()| files::write_own(&file, id.as_bytes()));

@@ -1,6 +1,6 @@
 //! The `pillar` runner. It is apart from the others because it starts a session as another minion.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use rocksalt_core::store::Bank;
 use rocksalt_core::{
@@ -121,16 +121,14 @@ fn as_minion(
         "id" => minion, "minion_id" => minion, "file_client" => "local", "saltenv" => saltenv, DEPTH => depth + 1,
         "pillar_cache" => false,
     });
-    let (sender, reports) = mpsc::channel();
-    let reporter = Reporter::new(move |diagnostic| drop(sender.send(diagnostic.clone())));
-    let surroundings = Surroundings {
-        files,
-        grains: Some(grains),
-        pillar: Some(Ok(Map::new())),
-        store: Some(rocksalt_store::open(&opts)),
-        ..Surroundings::new(reporter.into())
-    };
-    let result = work(&Session::start(opts, surroundings)?);
-    reports.try_iter().for_each(|diagnostic| cx.report(diagnostic));
-    result
+    Reporter::relayed(cx, |reporter| {
+        let surroundings = Surroundings {
+            files,
+            grains: Some(grains),
+            pillar: Some(Ok(Map::new())),
+            store: Some(rocksalt_store::open(&opts)),
+            ..Surroundings::new(reporter)
+        };
+        work(&Session::start(opts, surroundings)?)
+    })
 }

@@ -1,9 +1,9 @@
 //! Where every diagnostic passes: repeats are dropped, and warnings are silenced or made errors.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
-use rocksalt_core::{Diagnostic, Error, ErrorKind, Map, Severity, Span, Value};
+use rocksalt_core::{Diagnostic, Dispatch, Error, ErrorKind, Map, Severity, Span, Value};
 
 /// Followed by codes, in a comment of YAML or Jinja.
 const ALLOW_COMMENT: &str = "rocksalt: allow";
@@ -28,6 +28,14 @@ impl Reporter {
     pub fn new(show: impl Fn(&Diagnostic) + Send + Sync + 'static) -> Self {
         let (seen, is_strict, allowed, refused, watcher) = Default::default();
         Self { show: Box::new(show), seen, is_strict, allowed, refused, watcher }
+    }
+
+    /// Does `work` with a reporter for a session of its own, whose diagnostics `cx` then reports.
+    pub(crate) fn relayed<T>(cx: &dyn Dispatch, work: impl FnOnce(Arc<Self>) -> T) -> T {
+        let (sender, reports) = mpsc::channel();
+        let result = work(Self::new(move |diagnostic| drop(sender.send(diagnostic.clone()))).into());
+        reports.try_iter().for_each(|diagnostic| cx.report(diagnostic));
+        result
     }
 
     /// Heeds [`Reporter::STRICT`] and [`Reporter::ALLOW`]. Comments that silence a line are always heeded.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rocksalt_core::merge::Strategy;
+use rocksalt_core::merge::{Strategy, deep_copy};
 use rocksalt_core::render::{Render, Rendered};
 use rocksalt_core::{
     Arguments, Config, Detached, Diagnostic, Dispatch, Error, Files, Function, Map, MasterLink, Memo, Module, Outcome,
@@ -14,6 +14,7 @@ use rocksalt_core::{
 use rocksalt_fileserver::Roots;
 use rocksalt_grains::Grains;
 use rocksalt_pyworker::Kind;
+use rocksalt_render::SharedRenders;
 
 use crate::{Surroundings, registry, settings, sync};
 
@@ -28,6 +29,8 @@ pub struct Session {
     /// The state tree, which is `files` except in a pillar's scope.
     state_files: Arc<dyn Files>,
     masks_pillar: bool,
+    /// While the pillar is compiled twice in a row: the renders of the first time, for the second.
+    own_renders: Option<Rc<SharedRenders>>,
 }
 
 /// What all of a job's scopes share.
@@ -86,7 +89,14 @@ impl Session {
         let (memo, retcode, depth) = Default::default();
         let job = Job { surroundings, grains: grains.into(), memo, retcode, depth };
         let scope = ScopeState { opts, pillar: pillar.into(), memo: Memo::default(), nested_pillars: 0 };
-        Self { job: job.into(), scope: scope.into(), state_files: Arc::clone(&files), files, masks_pillar: false }
+        Self {
+            job: job.into(),
+            scope: scope.into(),
+            state_files: Arc::clone(&files),
+            files,
+            masks_pillar: false,
+            own_renders: None,
+        }
     }
 
     /// Compiles a pillar as a master does: its files see no earlier pillar.
@@ -229,7 +239,12 @@ impl Dispatch for Session {
     fn render(&self, request: Render<'_>) -> Result<Rendered> {
         let shared = self.job.surroundings.shared_renders.as_deref();
         let renderer = Self { masks_pillar: false, ..self.clone() };
-        self.nested("a template", || rocksalt_render::render(&renderer, request, shared))
+        let own = self.own_renders.as_deref();
+        match self.nested("a template", || rocksalt_render::render(&renderer, request, shared.or(own)))? {
+            // Two renders of a file have no list or dictionary in common.
+            Rendered::Data(data) if own.is_some() => Ok(Rendered::Data(deep_copy(&data))),
+            rendered => Ok(rendered),
+        }
     }
 
     fn opts(&self) -> &Config {
@@ -297,8 +312,10 @@ impl Dispatch for Session {
             return self.compile(request, Pillar::Uncompiled);
         }
         // Without a master, Salt puts a fresh pillar over the one that it has, which the files see meanwhile.
-        let mut pillar = self.pillar()?;
-        let fresh = self.compile(request, Pillar::Compiled(Ok(pillar.clone())))?;
+        let is_twice = matches!(*self.scope.pillar.borrow(), Pillar::Uncompiled);
+        let compiler = Self { own_renders: is_twice.then(Rc::default), ..self.clone() };
+        let mut pillar = compiler.pillar()?;
+        let fresh = compiler.compile(request, Pillar::Compiled(Ok(pillar.clone())))?;
         let strategy = Strategy::named(self.opts().str("pillar_source_merging_strategy").unwrap_or("smart"));
         strategy.merge(&mut pillar, &fresh, self.opts().flag("pillar_merge_lists"));
         Ok(pillar)

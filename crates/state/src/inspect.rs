@@ -1,7 +1,9 @@
 //! The highstate for `check`, `diff` and `explain`: compiled past its faults, with how it came about, and never run.
 
-use rocksalt_core::{Dispatch, ErrorKind, List, Map, Result, Span, StateFunction, Value, map};
+use rocksalt_core::{Dispatch, List, Map, Result, Span, StateFunction, Value, map};
 
+pub use crate::builtin::module_states::function_name;
+pub use crate::compile::tag;
 use crate::compile::{self, Loader, Matches, Schedule, Top, Tree};
 use crate::report::{Reporter, sls_of};
 use crate::run;
@@ -15,15 +17,8 @@ pub struct Assigned {
 
 impl Assigned {
     pub fn of(cx: &dyn Dispatch) -> Result<Self> {
-        let tree = Tree::new(cx)?;
-        let assigned = Top::load(&tree).and_then(|top| {
-            top.verify(&mut Reporter::new(cx, false));
-            let sections = top.sections().map(|(saltenv, targets)| (saltenv, targets.clone()));
-            Ok(Self { matches: top.matches(&tree)?, top: sections.collect() })
-        });
-        let mut assigned = assigned
-            .map_err(|error| error.reword(ErrorKind::Render, |cause| format!("Unable to render top file: {cause}")))?;
-        compile::add_master_tops(cx, &mut assigned.matches).map(|()| assigned)
+        let (top, matches) = Top::assign(&Tree::new(cx)?, &mut Reporter::new(cx, false))?;
+        Ok(Self { top: top.sections().map(|(saltenv, targets)| (saltenv, targets.clone())).collect(), matches })
     }
 
     /// Each SLS name or glob, after its environment and before its place.

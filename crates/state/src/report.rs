@@ -1,7 +1,7 @@
 //! Compile errors go two ways: Salt's text into the return, and the place and cause to the operator.
 
 use foldhash::HashMap;
-use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Source, Span, Value, closest};
+use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Source, Span, Value};
 
 /// Salt's exit statuses.
 pub mod retcode {
@@ -121,14 +121,6 @@ pub fn shown(low: &Map, key: &str) -> String {
 /// The SLS of a low chunk or a declaration's body. Salt prints a missing one as `None`.
 pub fn sls_of(map: &Map) -> &str {
     map.str("__sls__").unwrap_or("None")
-}
-
-/// Adds the hint for a misspelt name, if one of `names` is near it.
-pub fn suggest<'a>(diagnostic: Diagnostic, typed: &str, names: impl IntoIterator<Item = &'a str>) -> Diagnostic {
-    match closest(typed, names) {
-        Some(meant) => diagnostic.hint(format!("did you mean `{meant}`?")),
-        None => diagnostic,
-    }
 }
 
 pub fn is_public(span: Option<&Span>) -> bool {

@@ -1,4 +1,4 @@
-use rocksalt_diagnostic::{Diagnostic, closest};
+use rocksalt_diagnostic::Diagnostic;
 use rocksalt_value::{Map, Value};
 
 use super::{Arguments, FromValue, Signature};
@@ -92,10 +92,8 @@ impl<'a> Binder<'a> {
     pub fn point_at(&self, key: &Value, diagnostic: Diagnostic) -> Diagnostic {
         let diagnostic = diagnostic.at(self.named.origin(key).map(|origin| origin.key.clone()));
         let of_runner = crate::state::RUNNER_KEYWORDS.iter().copied().filter(|keyword| (self.foreign)(keyword));
-        match closest(&key.to_string(), self.signature.all().iter().map(|parameter| parameter.name).chain(of_runner)) {
-            Some(meant) => diagnostic.hint(format!("did you mean `{meant}`?")),
-            None => diagnostic,
-        }
+        diagnostic
+            .suggest(&key.to_string(), self.signature.all().iter().map(|parameter| parameter.name).chain(of_runner))
     }
 
     pub fn warn_unread(&self, cx: &dyn Dispatch, key: &Value) {

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 pub use limits::{Limits, STACK_BYTES};
 pub use read::{expand_glob, read_file, with_home};
 use rocksalt_diagnostic::Diagnostic;
-use rocksalt_value::Map;
+use rocksalt_value::{Map, Value};
 
 /// Salt's defaults under the config files and the command line. It derefs to the [`Map`] of them all.
 #[derive(Clone, Default)]
@@ -37,6 +37,10 @@ impl Config {
     /// A setting that is a path, such as `cachedir`. `root_dir` is already in front.
     pub fn path(&self, key: &str) -> PathBuf {
         self.str(key).unwrap_or_default().into()
+    }
+
+    pub fn nodegroups(&self) -> Map {
+        self.get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
     }
 
     /// The environment to use where a call names none.

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 const MAX_DEPTH: usize = 100;
 /// Nodegroups that name each other twice over would otherwise double without end.
 const MAX_WORDS: usize = 100_000;
-pub(super) const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
+pub const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
 fn words(expression: &str) -> Vec<String> {
     expression.split_whitespace().take(MAX_WORDS + 1).map(String::from).collect()

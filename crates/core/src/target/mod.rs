@@ -12,7 +12,7 @@ mod compound;
 pub mod review;
 mod subdict;
 
-pub use compound::{term, without_nodegroups};
+pub use compound::{OPERATORS, term, without_nodegroups};
 
 /// What a target can ask about a minion.
 pub trait Minion {
@@ -51,7 +51,7 @@ impl Minion for ThisMinion<'_> {
     }
 
     fn nodegroups(&self) -> Map {
-        self.cx.opts().get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
+        self.cx.opts().nodegroups()
     }
 }
 
@@ -89,6 +89,12 @@ impl Kind {
     pub fn expression(self, target: &Value) -> String {
         let words: Vec<String> = target.one_or_many().iter().map(Value::to_string).collect();
         words.join(if self == Self::List { "," } else { " " })
+    }
+
+    /// What the list below a top file's target says that it is.
+    pub fn of_entries(entries: &[Value]) -> Result<Self> {
+        let name = entries.iter().rev().find_map(|entry| entry.get("match"));
+        name.map_or(Ok(Self::Compound), |name| Self::named(&name.to_string()))
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -145,9 +151,7 @@ fn has_address_in(expression: &str, minion: &dyn Minion) -> bool {
 
 /// Whether a top file's `target`, with the list below it, means this machine.
 pub fn top_entry_matches(cx: &dyn Dispatch, target: &str, entries: &[Value]) -> Result<bool> {
-    let kind = entries.iter().rev().find_map(|entry| entry.get("match"));
-    let kind = kind.map_or(Ok(Kind::Compound), |name| Kind::named(&name.to_string()))?;
-    matches(kind, target, ":", &ThisMinion { cx, id: cx.opts().id() })
+    matches(Kind::of_entries(entries)?, target, ":", &ThisMinion { cx, id: cx.opts().id() })
 }
 
 #[cfg(test)]

@@ -15,7 +15,9 @@ const TOUCHING_BRACKET: Flaw =
 
 /// Warns if `target`, with the list below it, has a term that no minion can match.
 pub fn check(cx: &dyn Dispatch, target: &str, entries: &[Value], span: Option<&Span>) {
-    if let Some(warning) = kind_of(entries).and_then(|kind| warning(kind, target, &nodegroups(cx))) {
+    if let Some(warning) =
+        Kind::of_entries(entries).ok().and_then(|kind| warning(kind, target, &cx.opts().nodegroups()))
+    {
         cx.report(warning.at(span.cloned()));
     }
 }
@@ -29,9 +31,9 @@ pub fn warning(kind: Kind, target: &str, nodegroups: &Map) -> Option<Diagnostic>
 
 /// Whether any minion can make the target match, by claiming grains.
 pub fn rests_on_grains(cx: &dyn Dispatch, target: &str, entries: &[Value]) -> bool {
-    let words = match kind_of(entries) {
-        Some(Kind::Compound) => compound::without_nodegroups(target, &nodegroups(cx)),
-        Some(Kind::Nodegroup) => compound::without_nodegroups(&format!("N@{target}"), &nodegroups(cx)),
+    let words = match Kind::of_entries(entries).ok() {
+        Some(Kind::Compound) => compound::without_nodegroups(target, &cx.opts().nodegroups()),
+        Some(Kind::Nodegroup) => compound::without_nodegroups(&format!("N@{target}"), &cx.opts().nodegroups()),
         kind => return kind.is_some_and(|kind| is_claimed(kind, target)),
     };
     let (words, is_anyone) = (words.unwrap_or_default(), |kind, pattern: &str| kind == Kind::Glob && pattern == "*");
@@ -46,15 +48,6 @@ pub fn rests_on_grains(cx: &dyn Dispatch, target: &str, entries: &[Value]) -> bo
 /// The master sets the grain `id` itself.
 fn is_claimed(kind: Kind, pattern: &str) -> bool {
     matches!(kind, Kind::Grain | Kind::GrainPcre | Kind::Ipcidr) && !pattern.starts_with("id:")
-}
-
-fn kind_of(entries: &[Value]) -> Option<Kind> {
-    let name = entries.iter().rev().find_map(|entry| entry.get("match"));
-    name.map_or(Some(Kind::Compound), |name| Kind::named(&name.to_string()).ok())
-}
-
-fn nodegroups(cx: &dyn Dispatch) -> Map {
-    cx.opts().get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
 }
 
 fn flaw(kind: Kind, target: &str, groups: &Map) -> Option<Flaw> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use rocksalt_core::{Map, Value, map};
-use rocksalt_host::which;
+use rocksalt_host::{Program, which};
 
 use super::{exists, labelled, names_in, output, read};
 use crate::Grains;
@@ -146,9 +146,13 @@ pub fn logical_volumes() -> Map {
     if which("lvm").is_none() {
         return Map::new();
     }
-    let listing = output("lvm", &["vgs", "--noheadings", "-o", "vg_name"]).unwrap_or_default();
+    // One group that can't be read fails the command, which lists the others all the same.
+    let list = |report, fields| {
+        Program::new("lvm").args([report, "--noheadings", "-o", fields]).run().unwrap_or_default().stdout
+    };
+    let listing = list("vgs", "vg_name");
     let mut groups: BTreeMap<&str, Vec<&str>> = listing.split_whitespace().map(|name| (name, Vec::new())).collect();
-    let volumes = output("lvm", &["lvs", "--noheadings", "-o", "vg_name,lv_name"]).unwrap_or_default();
+    let volumes = list("lvs", "vg_name,lv_name");
     for (group, volume) in volumes.lines().filter_map(|line| line.trim().split_once(' ')) {
         groups.entry(group).or_default().push(volume.trim());
     }

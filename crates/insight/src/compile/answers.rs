@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rocksalt_core::target::{self, Kind, ThisMinion};
-use rocksalt_core::{Arguments, Diagnostic, Dispatch, Error, Map, Result, Span, Value, closest};
+use rocksalt_core::{Arguments, Diagnostic, Dispatch, Error, Map, Result, Span, Value};
 use rocksalt_pycompat::fnmatch;
 
 use crate::minions::read_source;
@@ -60,9 +60,7 @@ impl Answer {
         let entry = entry.as_map().ok_or_else(|| fault("An answer is a dictionary", span.clone()))?;
         if let Some((key, _, origin)) = entry.with_origins().find(|(key, ..)| !KEYS.iter().any(|known| *key == known)) {
             let error = fault(format!("An answer has no `{key}`"), origin.map(|origin| origin.key.clone()));
-            return Err(closest(&key.to_string(), KEYS)
-                .into_iter()
-                .fold(error, |error, meant| error.hint(format!("did you mean `{meant}`?"))));
+            return Err(error.suggest(&key.to_string(), KEYS));
         }
         let (Some(function), Some(value)) = (entry.str("function"), entry.get("return")) else {
             return Err(fault("An answer needs a `function` and a `return`", span));

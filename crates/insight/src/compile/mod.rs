@@ -82,7 +82,7 @@ impl Compiler {
                 }
             }
             config.update(
-                &map! { "file_client" => "local", "rocksalt_extensions_from_roots" => true, "pillar_cache" => false },
+                &map! { "file_client" => "local", rocksalt_runtime::FROM_ROOTS => true, "pillar_cache" => false },
             );
             config.insert(rocksalt_render::DESCRIBED, world.fleet != Fleet::ThisMachine);
             config.insert(rocksalt_render::UNMASKED, world.viewer.unmask);

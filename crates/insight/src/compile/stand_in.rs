@@ -8,7 +8,7 @@ use rocksalt_core::args::{Binder, Signature};
 use rocksalt_core::url::SaltUrl;
 use rocksalt_core::{Arguments, Diagnostic, Dispatch, Files, Function, Listing, Plugin, Result, Source, Value};
 use rocksalt_pycompat::path;
-use rocksalt_runtime::StandIn;
+use rocksalt_runtime::{OWN_RENDERERS, StandIn};
 
 use super::UNCHECKED;
 use super::answers::Answers;
@@ -242,7 +242,7 @@ impl StandIn for Proxy {
             Plugin::Renderer if DECRYPTING_RENDERERS.contains(&module) => "renderer",
             Plugin::Tops => "master_tops",
             Plugin::Sdb => "sdb_driver",
-            Plugin::Renderer if !["jinja", "yaml", "json", "toml"].contains(&module) => {
+            Plugin::Renderer if !OWN_RENDERERS.contains(&module) => {
                 // Nothing tells what Python reads.
                 self.record().reads.identity = true;
                 return None;

@@ -6,7 +6,7 @@ use rocksalt_core::state::is_runner_keyword;
 use rocksalt_core::url::SaltUrl;
 use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Result, StateCall, StateFunction, Value, accumulator, closest};
 use rocksalt_modules_file::Content;
-use rocksalt_state::inspect::{Highstate, Step};
+use rocksalt_state::inspect::{Highstate, Step, function_name};
 
 use super::stand_in::Proxy;
 
@@ -84,18 +84,18 @@ fn unknown_functions(cx: &dyn Dispatch, low: &Map) -> Vec<Diagnostic> {
     let mut named = Vec::new();
     if low.str("state") == Some("module") {
         let dotted = low.with_origins().filter(|(key, ..)| key.as_str().is_some_and(|key| key.contains('.')));
-        named.extend(dotted.map(|(key, _, origin)| (key, origin.map(|origin| &origin.key))));
+        named.extend(dotted.map(|(key, _, origin)| (function_name(key), origin.map(|origin| &origin.key))));
         let by_name = low.get("name").filter(|_| named.is_empty());
-        named.extend(by_name.map(|name| (name, low.origin("name").map(|origin| &origin.value))));
+        named.extend(by_name.map(|name| (name.to_string(), low.origin("name").map(|origin| &origin.value))));
     }
     let guards = ["unless", "onlyif"].into_iter().filter_map(|key| low.get(key)).flat_map(Value::one_or_many);
     for guard in guards.filter_map(Value::as_map) {
-        named.extend(guard.get("fun").map(|name| (name, guard.origin("fun").map(|origin| &origin.value))));
+        named.extend(guard.get("fun").map(|name| (name.to_string(), guard.origin("fun").map(|origin| &origin.value))));
     }
-    let fault = |(name, span): (&Value, Option<&rocksalt_core::Span>)| {
-        let fault = cx.function(&name.to_string()).err()?.into_diagnostic().at(span.cloned());
-        let shown = span.map_or_else(|| name.to_string(), |span| span.quote(name));
-        Some(Diagnostic { message: fault.message.replace(&name.to_string(), &shown), ..fault })
+    let fault = |(name, span): (String, Option<&rocksalt_core::Span>)| {
+        let fault = cx.function(&name).err()?.into_diagnostic().at(span.cloned());
+        let shown = span.map_or_else(|| name.clone(), |span| span.quote(&name));
+        Some(Diagnostic { message: fault.message.replace(&name, &shown), ..fault })
     };
     named.into_iter().filter_map(fault).collect()
 }

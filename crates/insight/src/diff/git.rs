@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rocksalt_core::{Error, IoContext, Result};
-use rocksalt_host::Program;
+use rocksalt_host::{Program, environment};
 use tempfile::TempDir;
 
 pub struct Repository {
@@ -32,6 +32,7 @@ impl Repository {
     pub fn holding(roots: &[PathBuf]) -> Result<Self> {
         rocksalt_host::which("git")
             .ok_or_else(|| Error::command("`rocksalt diff` needs git, which is not installed"))?;
+        environment::GIT_LOCATIONS.into_iter().for_each(|name| environment::set(name, None));
         let mut complaint = String::new();
         for folder in [Path::new(".")].into_iter().chain(roots.iter().map(PathBuf::as_path)).filter(|it| it.is_dir()) {
             let said = git(folder).args(["rev-parse", "--show-toplevel"]).run()?;
@@ -60,7 +61,13 @@ impl Repository {
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
-        git(&self.top).args(["merge-base", "--end-of-options", one, other]).output()
+        let said = git(&self.top).args(["merge-base", "--end-of-options", one, other]).run()?;
+        let failed = Error::command(format!("git finds no common ancestor of '{one}' and '{other}'"));
+        match said.stderr.as_str() {
+            _ if said.succeeded() => Ok(said.stdout),
+            "" => Err(failed.hint("a shallow clone may lack it: `git fetch --unshallow`")),
+            complaint => Err(failed.cause(format!("git says: {complaint}"))),
+        }
     }
 
     /// Files that git ignores, such as a pillar file of secrets, are the same in every revision.

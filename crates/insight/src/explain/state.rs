@@ -1,6 +1,6 @@
 //! Where a state and its arguments are written, how it came to the minion, and why it runs when it does.
 
-use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Origin, Result, Span, Value, closest};
+use rocksalt_core::{Diagnostic, Dispatch, Error, Map, Origin, Result, Span, Value};
 use rocksalt_state::inspect::{Assigned, Highstate, Step};
 
 use super::top::Top;
@@ -191,8 +191,7 @@ impl Explainer<'_> {
             .into();
         }
         let public = steps.iter().filter(|step| !id_span(step).is_some_and(Span::holds_secret));
-        let meant = closest(wanted, public.filter_map(|step| step.low.str("__id__")));
-        Diagnostic { hint: meant.map(|meant| format!("did you mean `{meant}`?")), ..fault }.into()
+        fault.suggest(wanted, public.filter_map(|step| step.low.str("__id__"))).into()
     }
 }
 

@@ -118,8 +118,7 @@ impl Top<'_> {
         if self.shown(expression, target.span) != expression {
             return vec![Note::new("the target comes from the pillar, so --unmask shows why")];
         }
-        let named = target.entries.one_or_many().iter().rev().find_map(|entry| entry.get("match"));
-        let compound = match named.map_or(Ok(Kind::Compound), |name| Kind::named(&name.to_string())) {
+        let compound = match Kind::of_entries(target.entries.one_or_many()) {
             Ok(Kind::Compound) => expression.to_owned(),
             Ok(Kind::Nodegroup) => format!("N@{expression}"),
             Ok(kind) => return vec![Note::new(self.fact(kind, expression, ":"))],
@@ -140,7 +139,7 @@ impl Top<'_> {
             let is_true = target::matches(Kind::Compound, word, ":", &minion).unwrap_or_default();
             Note::new(if words.len() == 1 { fact } else { format!("{word} is {is_true}: {fact}") })
         };
-        let terms = words.iter().filter(|word| !["and", "or", "not", "(", ")"].contains(&word.as_str()));
+        let terms = words.iter().filter(|word| !target::OPERATORS.contains(&word.as_str()));
         let unspaced = |word: &&String| word.len() > 1 && word.starts_with('(');
         let brackets =
             words.iter().find(unspaced).map(|_| Note::new("a bracket counts only with a space on each side"));

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use rocksalt_core::{MASK, Map, Value};
+use rocksalt_state::inspect::tag;
 
 use super::Stage;
 use crate::diff::is_same;
@@ -57,10 +58,7 @@ fn without(data: &Value, keys: &[&str]) -> Value {
 
 /// By tag, in the order of the run. The number in `order` only repeats that.
 fn low_states(lows: &Value) -> Map {
-    let tag = |low: &Value| {
-        ["state", "__id__", "name", "fun"].map(|key| low.get(key).unwrap_or(&Value::None).to_string()).join("_|-")
-    };
-    lows.one_or_many().iter().map(|low| (tag(low), without(low, &["order"]))).collect()
+    lows.one_or_many().iter().filter_map(|low| Some((tag(low.as_map()?), without(low, &["order"])))).collect()
 }
 
 fn returns(returns: &Value) -> Map {

@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use rocksalt_core::{Dispatch, Map, Result, Value};
+use rocksalt_state::inspect::function_name;
 
 use crate::compile::{Compiler, Trial};
 use crate::world::World;
@@ -18,7 +19,7 @@ pub fn functions(world: &World, lows: &[Value], pillar: Option<&Map>, list: List
         let name = format!("{}.{}", low.str("state").unwrap_or_default(), low.str("fun").unwrap_or_default());
         states.entry(name).or_insert(low.str("__sls__").unwrap_or_default());
         if low.str("state") == Some("module") {
-            let dotted: Vec<_> = low.keys().map(Value::to_string).filter(|key| key.contains('.')).collect();
+            let dotted: Vec<_> = low.keys().map(function_name).filter(|key| key.contains('.')).collect();
             functions.extend(low.str("name").filter(|_| dotted.is_empty()).map(String::from).into_iter().chain(dotted));
         }
     }

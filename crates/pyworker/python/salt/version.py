@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from _rocksalt.data import grains
+from _rocksalt.channel import channel
 
-__version__: str = grains["saltversion"]
-__version_info__: tuple[int, ...] = tuple(grains["saltversioninfo"])
+# Not the grains: in a pillar on the master, those are a minion's.
+__version__, _parts = channel.ask("version")
+__version_info__: tuple[int, ...] = tuple(_parts)

@@ -1,7 +1,5 @@
 //! The functions of `saltutil` that act as the master: on it, or on a minion that shares its machine.
 
-use std::sync::{Arc, mpsc};
-
 use rocksalt_core::{Arguments, Config, Dispatch, Error, Jid, Map, Module, Result, Value, function, map};
 use rocksalt_host::accounts;
 use rocksalt_runners::RemoteCall;
@@ -23,13 +21,10 @@ fn as_master<T>(cx: &dyn Dispatch, work: impl FnOnce(&dyn Dispatch) -> Result<T>
         return Err(Error::unsupported("acting as a master that has another user").at(config.span("user")));
     }
     config.extend(cx.opts().get(Config::REACTION_DEPTH).map(|depth| (Config::REACTION_DEPTH, depth)));
-    let (sender, reports) = mpsc::channel();
-    let reporter = Arc::new(Reporter::new(move |diagnostic| drop(sender.send(diagnostic.clone()))));
-    let store = rocksalt_store::open(&config);
-    let session = Session::start(config, Surroundings { store: Some(store), ..Surroundings::new(reporter) })?;
-    let result = work(&session);
-    reports.try_iter().for_each(|diagnostic| cx.report(diagnostic));
-    result
+    let store = Some(rocksalt_store::open(&config));
+    Reporter::relayed(cx, |reporter| {
+        work(&Session::start(config, Surroundings { store, ..Surroundings::new(reporter) })?)
+    })
 }
 
 /// `saltenv` goes to a function that has such a parameter, and was given none.

@@ -3,10 +3,10 @@
 //! `live` is the schedule, which anyone changes under the folder's lock. `status` is the daemon's account of its
 //! jobs. `bell` is a socket that wakes the daemon, and shows whether there is one.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixDatagram;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rocksalt_core::{Config, FromValue, IoContext, Map, Result, Value, map};
 use rocksalt_host::files::{self, Access};
@@ -24,11 +24,6 @@ pub struct Live {
     pub requests: Vec<String>,
     /// Rises with each change.
     pub revision: i64,
-}
-
-/// Held until the file is dropped.
-pub(super) fn lock_folder(folder: &Path) -> Result<File> {
-    File::open(folder).and_then(|file| file.lock().map(|()| file)).on(folder)
 }
 
 impl Board {
@@ -70,7 +65,7 @@ impl Board {
     }
 
     pub fn edit(&self, change: impl FnOnce(&mut Live) -> Result<()>) -> Result<()> {
-        let _turn = lock_folder(&self.0)?;
+        let _turn = files::lock_folder(&self.0)?;
         let mut live = self.read()?;
         live.revision += 1;
         change(&mut live)?;

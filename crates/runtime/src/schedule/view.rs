@@ -8,7 +8,7 @@ use rocksalt_host::files::{self, Access};
 use rocksalt_schedule::{SHARED_SETTINGS, schedule_in};
 use rocksalt_yaml::DumpOptions;
 
-use super::board::{Board, Live, lock_folder};
+use super::board::{Board, Live};
 
 const SAVED: &str = "_schedule.conf";
 /// What a listing shows of a job.
@@ -128,7 +128,7 @@ impl<'a> View<'a> {
         self.cx.heed_strictness()?;
         let (config, folder) = (self.cx.opts(), include_folder(self.cx.opts()));
         if self.offline {
-            let _turn = files::create_dirs(&folder).and_then(|()| lock_folder(&folder))?;
+            let _turn = files::create_dirs(&folder).and_then(|()| files::lock_folder(&folder))?;
             let mut schedule = saved(config)?;
             change(&mut schedule);
             return save(config, &schedule).map(|()| true);

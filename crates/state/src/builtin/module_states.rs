@@ -6,7 +6,7 @@ use rocksalt_core::{
     StateFunction, Value, map,
 };
 
-use crate::report::{key_span, suggest};
+use crate::report::key_span;
 
 pub static MODULE: Module = Module {
     states: &[
@@ -57,7 +57,7 @@ impl State for Run {
 }
 
 /// A key may go on after a colon, so that one function can be called twice.
-fn function_name(key: &Value) -> String {
+pub fn function_name(key: &Value) -> String {
     key.to_string().split(':').next().unwrap_or_default().to_owned()
 }
 
@@ -146,11 +146,8 @@ fn run_named(call: &StateCall<'_>, name: &str, mut given: Map) -> Result<Outcome
         } else {
             warning
         };
-        call.cx.report(suggest(
-            warning,
-            &key.to_string(),
-            function.signature.all().iter().map(|parameter| parameter.name),
-        ));
+        call.cx
+            .report(warning.suggest(&key.to_string(), function.signature.all().iter().map(|parameter| parameter.name)));
     }
     let returned = call.cx.call(name, arguments);
     let returned = returned

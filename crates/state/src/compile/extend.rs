@@ -7,7 +7,7 @@ use rocksalt_core::{Diagnostic, List, Map, Span, Value};
 
 use super::High;
 use super::high::{declarations, is_internal, keyword, modules};
-use crate::report::{Reporter, is_public, key_span, quoted, suggest};
+use crate::report::{Reporter, is_public, key_span, quoted};
 use crate::requisite::is_requisite_keyword;
 
 /// Finds declarations by something other than their ID. As in Salt, the value of any argument will do.
@@ -92,7 +92,7 @@ fn unextendable(states: &Map, name: &Value, body: &Map, span: Option<&Span>) -> 
          in environment '{saltenv}' and to SLS '{sls}'"
     );
     let ids = states.keys().filter(|id| is_public(key_span(states, id))).filter_map(Value::as_str);
-    suggest(Diagnostic::error("unknown-state", text).at(span.cloned()), &name, ids)
+    Diagnostic::error("unknown-state", text).at(span.cloned()).suggest(&name, ids)
 }
 
 fn extend_body(target: &mut Map, body: &Map) {

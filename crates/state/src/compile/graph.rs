@@ -82,7 +82,7 @@ impl Graph {
     }
 
     /// Unlike the tag, this tells a probe from its chunk.
-    pub fn node_name(&self, node: usize) -> String {
+    fn node_name(&self, node: usize) -> String {
         format!("{}{}", self.tag(node), if self.nodes[node].is_probe { "_|-__prereq_test__" } else { "" })
     }
 

@@ -9,7 +9,7 @@ use rocksalt_core::{Diagnostic, Dispatch, Error, List, Map, Result, Span, Value}
 use rocksalt_pycompat::fnmatch;
 
 use super::{Graph, NameIndex};
-use crate::report::{Reporter, is_public, quoted, shown, sls_of, suggest, value_span};
+use crate::report::{Reporter, is_public, quoted, shown, sls_of, value_span};
 use crate::requisite::{Requisite, target};
 
 /// Many states that each require many others multiply.
@@ -173,7 +173,7 @@ impl<'a> Resolver<'a> {
         let text = name.as_str().unwrap_or_default();
         if module == "sls" {
             let fault = fault.hint("the SLS must be part of this run, as through `include`, and declare a state");
-            return suggest(fault, text, self.files().keys().copied());
+            return fault.suggest(text, self.files().keys().copied());
         }
         if module == "id"
             && text
@@ -193,7 +193,7 @@ impl<'a> Resolver<'a> {
         let entries = self.chunks.iter().flat_map(|chunk| ["__id__", "name"].map(|key| (chunk, key)));
         let names =
             entries.filter(|(chunk, key)| is_public(value_span(chunk, key))).filter_map(|(chunk, key)| chunk.str(key));
-        suggest(fault.hint("if another SLS declares it, `include` that file"), text, names)
+        fault.hint("if another SLS declares it, `include` that file").suggest(text, names)
     }
 }
 

@@ -17,7 +17,7 @@ pub use extend::apply_extends;
 pub use graph::{Graph, NameIndex, Node};
 pub use high::{High, Owner};
 pub use low::tag;
-pub use master_tops::{add_master_tops, master_tops};
+pub use master_tops::master_tops;
 pub use reverse::reverse_requisites;
 use rocksalt_core::{Map, Value};
 pub use sls::Loader;

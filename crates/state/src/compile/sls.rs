@@ -7,7 +7,7 @@ use rocksalt_core::{Diagnostic, Error, ErrorKind, List, Map, Origin, Result, Sou
 
 use super::high::{is_internal, keyword};
 use super::{High, Matches, Owner, Tree, Wanted};
-use crate::report::{Reporter, key_span, quoted, sls_of, suggest, value_span};
+use crate::report::{Reporter, key_span, quoted, sls_of, value_span};
 
 /// Salt itself runs out of stack before this. A higher `recursion` limit raises it.
 const INCLUDE_DEPTH: usize = 1000;
@@ -44,7 +44,7 @@ impl<'a, 'cx> Loader<'a, 'cx> {
                 if !self.tree.serves(saltenv) {
                     let text = format!("No matching salt environment for environment '{saltenv}' found");
                     let fault = Diagnostic::error("unknown-saltenv", text).at(span.clone());
-                    self.reporter.fail("", suggest(fault, saltenv, self.tree.environments.iter().map(String::as_str)));
+                    self.reporter.fail("", fault.suggest(saltenv, self.tree.environments.iter().map(String::as_str)));
                 }
                 for sls in self.tree.expand(saltenv, name)? {
                     self.load(saltenv, &sls, span.as_ref(), None)?;
@@ -96,7 +96,7 @@ impl<'a, 'cx> Loader<'a, 'cx> {
         Ok(match name.strip_suffix(".sls").filter(|stem| names.contains(&stem.replace('/', "."))) {
             Some(stem) => fault.hint(format!("leave out the ending: `{stem}`")),
             None if names.contains(&name) => fault.hint("a dot stands for a folder: rename the file that has one"),
-            None => suggest(fault, &name, names.iter().map(String::as_str)),
+            None => fault.suggest(&name, names.iter().map(String::as_str)),
         })
     }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use rocksalt_core::target::{review, top_entry_matches};
 use rocksalt_core::url::SaltUrl;
-use rocksalt_core::{Diagnostic, Error, List, Map, Result, Source, Span, Value};
+use rocksalt_core::{Diagnostic, Error, ErrorKind, List, Map, Result, Source, Span, Value};
 
 use super::Tree;
+use super::master_tops::add_master_tops;
 use crate::report::{Reporter, key_span, quoted};
 
 /// An SLS name or glob, and where a top file has it.
@@ -28,7 +29,18 @@ type TopFiles = IndexMap<String, Vec<Map>>;
 pub struct Top(Map);
 
 impl Top {
-    pub fn load(tree: &Tree<'_>) -> Result<Self> {
+    /// The top files, with what they and the master's tops give this minion.
+    pub fn assign(tree: &Tree<'_>, reporter: &mut Reporter<'_>) -> Result<(Self, Matches)> {
+        let assigned = Self::load(tree).and_then(|top| {
+            top.verify(reporter);
+            top.matches(tree).map(|matches| (top, matches))
+        });
+        let (top, mut matches) = assigned
+            .map_err(|error| error.reword(ErrorKind::Render, |cause| format!("Unable to render top file: {cause}")))?;
+        add_master_tops(tree.cx, &mut matches).map(|()| (top, matches))
+    }
+
+    fn load(tree: &Tree<'_>) -> Result<Self> {
         let opts = tree.cx.opts();
         let strategy = opts.str("top_file_merging_strategy").unwrap_or("merge");
         if strategy == "same" && !opts.flag("saltenv") && !opts.flag("default_top") {
@@ -114,7 +126,7 @@ impl Top {
         self.0.iter().filter_map(|(saltenv, targets)| Some((saltenv, targets.as_map()?)))
     }
 
-    pub fn verify(&self, reporter: &mut Reporter<'_>) {
+    fn verify(&self, reporter: &mut Reporter<'_>) {
         let mut fail =
             |text: String, span: Option<&Span>| reporter.fail("", fault(text).into_diagnostic().at(span.cloned()));
         for (saltenv, targets) in self.sections() {
@@ -145,7 +157,7 @@ impl Top {
         }
     }
 
-    pub fn matches(&self, tree: &Tree<'_>) -> Result<Matches> {
+    fn matches(&self, tree: &Tree<'_>) -> Result<Matches> {
         let only = tree.cx.opts().str("saltenv").filter(|name| !name.is_empty());
         let mut matches = Matches::new();
         for (saltenv, targets) in self.sections().filter(|(saltenv, _)| only.is_none_or(|only| **saltenv == only)) {

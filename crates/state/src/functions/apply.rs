@@ -8,7 +8,7 @@ use super::session::{Call, Session, judged};
 use super::{disable, split_input};
 use crate::cache;
 use crate::compile::{High, Loader, Matches, Owner, Schedule, reverse_requisites, verify};
-use crate::report::{Halt, Step, key_span, retcode, suggest};
+use crate::report::{Halt, Step, key_span, retcode};
 use crate::run::{strict, verify_chunk};
 
 /// Applies the named SLS files, or without any the highstate. It takes the keywords of `state.sls`.
@@ -203,9 +203,7 @@ pub fn sls_id(
             let error =
                 Error::invocation(format!("No matches for ID '{id}' found in SLS '{mods}' within saltenv '{saltenv}'"));
             let ids = high.states.keys().filter(|id| crate::report::is_public(key_span(&high.states, id)));
-            return Err(
-                Error::new(error.kind(), suggest(error.into_diagnostic(), id, ids.filter_map(Value::as_str))).into()
-            );
+            return Err(error.suggest(id, ids.filter_map(Value::as_str)).into());
         }
         strict::clear(session.cx, schedule.chunks())?;
         judged(session.runner().run_without_listeners(&schedule), None)

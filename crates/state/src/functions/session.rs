@@ -8,8 +8,8 @@ use rocksalt_core::{
 
 use super::turn::Turn;
 use super::{Pauses, split_input};
-use crate::compile::{High, Loader, Matches, Schedule, Top, Tree, Wanted, add_master_tops};
-use crate::report::{Halt, Reporter, Step, retcode, suggest};
+use crate::compile::{High, Loader, Matches, Schedule, Top, Tree, Wanted};
+use crate::report::{Halt, Reporter, Step, retcode};
 use crate::run::{Runner, Settings, all_succeeded, result_of, strict};
 
 /// The keywords that a `state` function takes for itself.
@@ -54,7 +54,7 @@ impl<'a> Call<'a> {
         for key in keywords.keys().map(Value::to_string).filter(|key| !KEYWORDS.contains(&key.to_lowercase().as_str()))
         {
             let text = format!("{function} has no argument `{key}`, so nothing reads it");
-            cx.report(suggest(Diagnostic::warning("unread-argument", text), &key, KEYWORDS.iter().copied()));
+            cx.report(Diagnostic::warning("unread-argument", text).suggest(&key, KEYWORDS.iter().copied()));
         }
         let (returns_pillar_errors, defaults_to_base, is_quiet, settings) = Default::default();
         Self { cx, function, keywords, returns_pillar_errors, defaults_to_base, is_quiet, settings }
@@ -178,13 +178,7 @@ impl Session<'_> {
 
     /// What the top files give this minion. The error is a top file's failure to render.
     pub fn try_matches(&mut self) -> Result<Matches> {
-        let matches = Top::load(&self.tree).and_then(|top| {
-            top.verify(&mut self.reporter);
-            top.matches(&self.tree)
-        });
-        let mut matches = matches
-            .map_err(|error| error.reword(ErrorKind::Render, |cause| format!("Unable to render top file: {cause}")))?;
-        add_master_tops(self.cx, &mut matches).map(|()| matches)
+        Top::assign(&self.tree, &mut self.reporter).map(|(_, matches)| matches)
     }
 
     pub fn matches(&mut self) -> Step<Matches> {

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use jiff::civil::DateTime;
-use rocksalt_core::IoContext;
-use rocksalt_core::{Config, Dispatch, Jid, Result, Value, function, map};
+use rocksalt_core::{Config, Dispatch, IoContext, Jid, Result, Value, function, map};
+use rocksalt_host::files;
 use rocksalt_host::process::command_line_of;
 
 use crate::cache;
@@ -52,8 +52,7 @@ impl Turn {
         }
         let folder = folder(cx);
         // Of two runs that start together, one must see the other.
-        let gate = rocksalt_host::files::create_dirs(&folder)
-            .and_then(|()| File::open(&folder).and_then(|open| open.lock().map(|()| open)).on(&folder));
+        let gate = files::create_dirs(&folder).and_then(|()| files::lock_folder(&folder));
         let earlier = others(cx);
         let waits =
             queue.as_bool().or(queue.as_int().map(|most| most <= 0 || (earlier.len() as i64) < most)) == Some(true);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rocksalt_core::{Diagnostic, Dispatch, Map, Value};
 
 use super::wording::{Returned, comment_of, result_of};
-use crate::report::{key_span, suggest, value_span};
+use crate::report::{key_span, value_span};
 
 #[derive(Clone, Copy)]
 pub struct Retry {
@@ -41,7 +41,7 @@ impl Retry {
             (name, _) => {
                 let text = format!("`retry` has no option `{key}` of type {}, so it is ignored", value.type_name());
                 let warning = Diagnostic::warning("retry", text).at(key_span(options, key).cloned());
-                cx.report(suggest(warning, name, ["until", "attempts", "interval", "splay"]));
+                cx.report(warning.suggest(name, ["until", "attempts", "interval", "splay"]));
             }
         }
     }

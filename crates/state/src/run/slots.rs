@@ -2,6 +2,7 @@
 
 use rocksalt_core::data::traverse_value;
 use rocksalt_core::state::is_runner_keyword;
+use rocksalt_core::text::unquoted;
 use rocksalt_core::{Arguments, Diagnostic, Dispatch, Map, Result, Span, Value};
 
 const PREFIX: &str = "__slot__:";
@@ -82,10 +83,6 @@ impl Filler<'_> {
     fn warn(&self, text: &str, cause: &str) {
         self.cx.report(Diagnostic::warning("slot", text).at(self.span.cloned()).cause(cause));
     }
-}
-
-fn unquoted(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
 /// Reads `name(a, key=b)`. Every argument is a string, and spaces count only within quotes.

@@ -3,7 +3,7 @@
 use rocksalt_core::args::Kind;
 use rocksalt_core::{Diagnostic, Dispatch, Map, StateFunction, Value};
 
-use crate::report::{shown, suggest, value_span};
+use crate::report::{shown, value_span};
 
 pub struct Callable {
     /// Such as `file.managed`.
@@ -53,7 +53,7 @@ pub fn verify_chunk(cx: &dyn Dispatch, low: &Map) -> Result<Callable, Vec<Diagno
         let misspelt = low
             .keys()
             .filter_map(Value::as_str)
-            .find_map(|key| suggest(missing.clone(), key, [parameter]).hint.zip(low.origin(key)));
+            .find_map(|key| missing.clone().suggest(key, [parameter]).hint.zip(low.origin(key)));
         faults.push(match misspelt {
             Some((hint, origin)) => Diagnostic { span: Some(origin.key.clone()), ..missing.hint(hint) },
             None => missing,

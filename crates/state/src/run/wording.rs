@@ -79,10 +79,7 @@ pub fn holds_secret(low: &Map) -> bool {
 
 fn failure(error: &Error) -> Outcome {
     let exception = match error.kind() {
-        ErrorKind::Failed => {
-            let changes = error.info().get("changes").and_then(Value::as_map).cloned().unwrap_or_default();
-            return Outcome::failure(error.message()).changes(changes);
-        }
+        ErrorKind::Failed => return Outcome::of_failed(error),
         ErrorKind::Command | ErrorKind::Pillar => "salt.exceptions.CommandExecutionError",
         ErrorKind::Invocation => "salt.exceptions.SaltInvocationError",
         ErrorKind::Render => "salt.exceptions.SaltRenderError",

@@ -1,5 +1,6 @@
 //! The formats in which distributions name themselves.
 
+use rocksalt_core::text::unquoted;
 use rocksalt_pycompat::text::is_word;
 
 use super::{Clues, Lsb, Machine};
@@ -20,8 +21,7 @@ impl Fields {
 }
 
 fn unquote(value: &str) -> String {
-    let inner = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    let (mut plain, mut letters) = (String::new(), inner.unwrap_or(value).chars().peekable());
+    let (mut plain, mut letters) = (String::new(), unquoted(value).chars().peekable());
     while let Some(letter) = letters.next() {
         plain.push(letters.next_if(|next| letter == '\\' && "\\$\"'`".contains(*next)).unwrap_or(letter));
     }
