@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rocksalt_core::{Args, IoContext, Outcome, Result, State, StateCall};
+use rocksalt_core::{Args, Error, IoContext, Outcome, Result, State, StateCall};
 
 use super::keychain::{Input, Place};
 
@@ -29,6 +29,13 @@ impl State for Absent {
         let place = Place { user: self.user.clone(), gnupghome: self.gnupghome.clone(), keyring: self.keyring.clone() };
         let (keychain, mut outcome) = (place.open(call.cx)?, Outcome::success(""));
         let (current, mut lines, mut deleted) = (keychain.keys(false)?, Vec::new(), Vec::new());
+        // A keyring that can't be read may well hold the key.
+        if current.is_empty() && self.keyring.as_ref().is_none_or(|path| path.exists()) {
+            let listing = keychain.run(&["--list-keys"], &Input::NOTHING)?;
+            if !listing.succeeded {
+                return Err(Error::command(format!("gpg could not list its keys: {}", listing.messages())));
+            }
+        }
         for id in if self.keys.is_empty() { std::slice::from_ref(&self.name) } else { &self.keys } {
             let Some(key) = current.iter().find(|key| key.id == *id) else {
                 lines.push(format!("{id} not found in GPG keychain"));
