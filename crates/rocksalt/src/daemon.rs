@@ -70,6 +70,8 @@ impl Daemon {
         if options.detached {
             nix::unistd::setsid().on("a new session")?;
         }
+        // Or the programs that we start would take themselves for the service, and speak to systemd in its name.
+        rocksalt_host::environment::set("NOTIFY_SOCKET", None);
         // From here on a signal waits for `on_stop`, and does not end the process.
         let signals = Some(Signals::new([SIGTERM, SIGINT, SIGHUP]).on("signal handlers")?);
         pid_file.set_len(0).and_then(|()| write!(&pid_file, "{}", std::process::id())).on(config.path("pidfile"))?;

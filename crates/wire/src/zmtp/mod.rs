@@ -93,7 +93,6 @@ fn frame(out: &mut Vec<u8>, flags: u8, body: &[u8]) {
 /// Turns a peer's bytes into events. It holds only what has arrived, whatever length a frame claims.
 pub struct Decoder {
     role: Role,
-    /// May be raised once the peer has proved who it is.
     pub max_message_bytes: usize,
     buffer: Vec<u8>,
     /// How much of the buffer is done with.
