@@ -36,6 +36,6 @@ impl Inventory {
             None => return Ok(()),
         };
         Err(Error::command(format!("Installing Salt's {name} would remove the package {OURS}, {why}"))
-            .hint(format!("{instead}. To go back to Salt, see docs/install.md")))
+            .hint(format!("{instead}. To go back to Salt, see docs/switching.md")))
     }
 }
