@@ -8,6 +8,14 @@ pub fn steers(character: char) -> bool {
         || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Whether any character [`steers`].
+pub fn any_steers(text: &str) -> bool {
+    // Without an early exit the compiler looks at many bytes at once. 0xc2 and 0xe2 start those beyond ASCII.
+    let may_start =
+        |byte: u8| ((byte < b' ') & (byte != b'\t') & (byte != b'\n')) | (byte == 0x7f) | ((byte & !0x20) == 0xc2);
+    text.bytes().fold(false, |found, byte| found | may_start(byte)) && text.contains(steers)
+}
+
 /// Puts `mark` in place of each character that steers. A CRLF stays.
 pub fn disarm(text: &str, mark: char) -> Cow<'_, str> {
     replace(text, mark, |_| false)
@@ -22,6 +30,9 @@ pub fn disarm_but_colors(text: &str, mark: char) -> Cow<'_, str> {
 }
 
 fn replace(text: &str, mark: char, spares: fn(&str) -> bool) -> Cow<'_, str> {
+    if !any_steers(text) {
+        return text.into();
+    }
     let (mut safe, mut copied) = (String::new(), 0);
     for (at, found) in text.match_indices(steers) {
         if !text[at..].starts_with("\r\n") && !spares(&text[at..]) {
@@ -36,6 +47,13 @@ fn replace(text: &str, mark: char, spares: fn(&str) -> bool) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quick_search_misses_no_character() {
+        for character in char::MIN..=char::MAX {
+            assert_eq!(any_steers(character.encode_utf8(&mut [0; 4])), steers(character), "{character:?}");
+        }
+    }
 
     #[test]
     fn only_text_and_perhaps_colours_are_left() {

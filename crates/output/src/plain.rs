@@ -1,6 +1,6 @@
 //! The outputters that have no colours.
 
-use rocksalt_diagnostic::terminal::steers;
+use rocksalt_diagnostic::terminal::{any_steers, steers};
 use rocksalt_pycompat::pprint::{pformat, pformat_indented};
 use rocksalt_pycompat::{Error, Result, json, text};
 use rocksalt_value::{Map, Value};
@@ -30,7 +30,7 @@ pub fn yaml(data: &Value, opts: &Map) -> Result<Option<String>> {
     let dump = |options| rocksalt_yaml::dump(data, options).map_err(|error| Error::value_error(error.to_string()));
     let text = dump(&options)?;
     // The marks of direction count as printable, and an escape needs double quotes around it.
-    if text.contains(steers) {
+    if any_steers(&text) {
         dump(&DumpOptions { allow_unicode: false, ..options.clone() }).map(Some)
     } else {
         Ok(Some(text))
@@ -39,7 +39,7 @@ pub fn yaml(data: &Value, opts: &Map) -> Result<Option<String>> {
 
 /// JSON's own escapes leave out DEL, the C1 controls and the marks of direction.
 fn escape_steering(json: String) -> String {
-    if !json.contains(steers) {
+    if !any_steers(&json) {
         return json;
     }
     json.chars().map(|one| if steers(one) { format!("\\u{:04x}", u32::from(one)) } else { one.into() }).collect()

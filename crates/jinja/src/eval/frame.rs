@@ -143,14 +143,16 @@ impl Frame {
 
     #[inline]
     pub fn enter(&self, prologue: &Prologue) {
-        for (slot, initial) in prologue {
-            let value = match initial {
-                Initial::Unset => None,
-                Initial::Outer(outer) => self.get(*outer),
-                Initial::Context(name) => self.context.get(name),
-            };
-            self.set(*slot, value);
-        }
+        self.initial_values(prologue).for_each(|(slot, value)| self.set(slot, value));
+    }
+
+    /// What a scope's variables hold as it starts.
+    pub fn initial_values(&self, prologue: &Prologue) -> impl Iterator<Item = (Slot, Option<Object>)> {
+        prologue.iter().map(|(slot, initial)| match initial {
+            Initial::Unset => (*slot, None),
+            Initial::Outer(outer) => (*slot, self.get(*outer)),
+            Initial::Context(name) => (*slot, self.context.get(name)),
+        })
     }
 
     /// A new context with the present variables of this one, and with `locals`.

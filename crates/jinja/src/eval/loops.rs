@@ -59,11 +59,16 @@ impl State<'_> {
         out: &mut Output,
     ) -> Result<bool> {
         let (mut finished_a_turn, mut turns, at) = (false, 0, || frame.span(node.items.at));
+        // A loop's body can set nothing outside itself, so every turn starts as the first did.
+        let mut initial: Option<Vec<_>> = None;
         while let Some(item) = next()? {
             turns += 1;
             self.assign(frame, &node.target, item, false)?;
             let (turn, start) = (Step::Turn(turns), out.position());
-            let flow = self.run_scope(frame, &node.scope, out).map_err(|error| error.via(turn.describe(), at()))?;
+            for (slot, value) in initial.get_or_insert_with(|| frame.initial_values(&node.scope.prologue).collect()) {
+                frame.set(*slot, value.clone());
+            }
+            let flow = self.run(frame, &node.scope.body, out).map_err(|error| error.via(turn.describe(), at()))?;
             out.end_step(start, turn, at);
             match flow {
                 Flow::Next => finished_a_turn = true,

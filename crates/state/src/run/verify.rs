@@ -1,5 +1,9 @@
 //! Checks that a chunk can be called at all.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use foldhash::HashMap;
 use rocksalt_core::args::Kind;
 use rocksalt_core::{Diagnostic, Dispatch, Map, StateFunction, Value};
 
@@ -15,6 +19,20 @@ pub struct Callable {
 impl Callable {
     pub fn declares(&self, argument: &str) -> bool {
         self.function.signature.all().iter().any(|parameter| parameter.name == argument)
+    }
+}
+
+/// In a job's memo: the parameters that each state can't do without. To list all of `file.managed`'s takes a while.
+#[derive(Default)]
+struct Required(RefCell<HashMap<*const StateFunction, Rc<[&'static str]>>>);
+
+impl Required {
+    fn by(&self, function: &'static StateFunction) -> Rc<[&'static str]> {
+        let list = || {
+            let required = function.signature.all().into_iter().filter(|each| matches!(each.kind, Kind::Required));
+            required.map(|parameter| parameter.name).collect()
+        };
+        Rc::clone(self.0.borrow_mut().entry(function).or_insert_with(list))
     }
 }
 
@@ -47,8 +65,8 @@ pub fn verify_chunk(cx: &dyn Dispatch, low: &Map) -> Result<Callable, Vec<Diagno
         let Diagnostic { cause, hint, .. } = error.into_diagnostic();
         vec![Diagnostic { cause, hint, ..fault(text, "fun") }]
     })?;
-    let required = function.signature.all().into_iter().filter(|parameter| matches!(parameter.kind, Kind::Required));
-    for parameter in required.map(|parameter| parameter.name).filter(|name| !low.contains_key(*name)) {
+    let required = cx.memo().get::<Required>().by(function);
+    for parameter in required.iter().copied().filter(|name| !low.contains_key(*name)) {
         let missing = fault(format!("Missing parameter {parameter} for state {name}"), "fun");
         let misspelt = low
             .keys()
