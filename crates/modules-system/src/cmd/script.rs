@@ -9,6 +9,7 @@ use rocksalt_core::args::given;
 use rocksalt_core::render::Render;
 use rocksalt_core::url::{SaltUrl, redact};
 use rocksalt_core::{Diagnostic, Dispatch, ErrorKind, IoContext, Map, Result, Value, args, function, map};
+use rocksalt_host::guarded;
 use rocksalt_pycompat::{path::splitext, shlex};
 use tempfile::TempPath;
 
@@ -50,6 +51,7 @@ pub fn script(
     };
     let suffix = splitext(source.split('?').next().unwrap_or_default()).1;
     let folder = given(&options.cwd).map_or_else(std::env::temp_dir, PathBuf::from);
+    guarded::check(&folder).on(&folder)?;
     let file = stage(&content, folder, suffix, options.user(cx))?;
     let path = file.to_string_lossy().into_owned();
     let options = Options { template: None, ..options };
@@ -115,7 +117,7 @@ fn fetch(cx: &dyn Dispatch, source: &str, options: &Options, variables: Map) -> 
     let local = source.strip_prefix("file://").unwrap_or(source);
     let found = match url {
         Some(url) => cx.files().find(saltenv, url.path)?,
-        None if !local.contains("://") => Some(PathBuf::from(local)),
+        None if !local.contains("://") => guarded::check(local).on(local).map(|()| Some(PathBuf::from(local)))?,
         None => cx.call("cp.cache_file", args![source, saltenv])?.as_str().map(PathBuf::from),
     };
     let Some(path) = found.filter(|path| path.is_file()) else {
