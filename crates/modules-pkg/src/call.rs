@@ -93,12 +93,14 @@ impl<'a> Call<'a> {
 
     /// Only a failure to start the program is an error. Its exit status becomes the job's.
     pub fn run(&self) -> Result<Finished> {
-        let (start, mut pause) = (Instant::now(), Duration::from_secs(2));
+        let start = Instant::now();
         let mut done = self.run_once()?;
-        while self.is_locked_out(&done) && start.elapsed() < LOCK_PATIENCE {
+        for pause in pauses(|| start.elapsed()) {
+            if !self.is_locked_out(&done) {
+                break;
+            }
             log::warn!("Waiting for the package manager's lock: {} runs again in {pause:?}", self.program);
             std::thread::sleep(pause);
-            pause = LONGEST_PAUSE.min(pause * 2);
             done = self.run_once()?;
         }
         self.cx.set_retcode(if self.tolerant { 0 } else { done.retcode });
@@ -194,6 +196,12 @@ impl<'a> Call<'a> {
     }
 }
 
+/// The pauses between tries for a lock. They end when it has been `waited` for too long.
+fn pauses(waited: impl Fn() -> Duration) -> impl Iterator<Item = Duration> {
+    std::iter::successors(Some(Duration::from_secs(2)), |pause| Some(LONGEST_PAUSE.min(*pause * 2)))
+        .take_while(move |_| waited() < LOCK_PATIENCE)
+}
+
 fn is_open_somewhere(file_name: &str) -> bool {
     paths::glob("/proc/[0-9]*/fd/*").iter().any(|fd| std::fs::read_link(fd).is_ok_and(|file| file.ends_with(file_name)))
 }
@@ -201,4 +209,19 @@ fn is_open_somewhere(file_name: &str) -> bool {
 /// Why a program failed, also if it did not say.
 pub fn complaint(done: &Finished) -> String {
     if done.stderr.is_empty() { format!("the program exited with {}", done.retcode) } else { done.stderr.clone() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn the_wait_for_a_lock_ends_after_34_minutes() {
+        let waited = Cell::new(Duration::ZERO);
+        let slept = pauses(|| waited.get()).take(1000).inspect(|pause| waited.set(waited.get() + *pause));
+        let seconds: Vec<_> = slept.map(|pause| pause.as_secs()).collect();
+        assert_eq!((&seconds[..6], waited.get().as_secs()), (&[2, 4, 8, 16, 30, 30][..], 34 * 60));
+    }
 }
