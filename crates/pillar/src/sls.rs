@@ -24,7 +24,7 @@ impl Compiler<'_> {
         }
         let mut files = Environment { compiler: self, assignment, rendered: HashMap::new(), chain: Vec::new() };
         for (pattern, span) in &assignment.names {
-            let mut names = files.matching(pattern);
+            let mut names = if fnmatch::has_magic(pattern) { files.matching(pattern) } else { Vec::new() };
             if names.is_empty() {
                 names.push(pattern.clone());
             }
