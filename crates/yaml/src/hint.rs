@@ -33,6 +33,7 @@ pub(crate) fn advice(error: &Error, span: &Span) -> Option<&'static str> {
             "in double quotes a backslash starts an escape: double it, or use single quotes"
         }
         _ if problem.starts_with("but found another document") => "a file holds one document: remove this `---`",
+        _ if after.starts_with("```") => "this is the fence of a code block in Markdown: remove the line",
         _ if after.starts_with(['@', '`']) || problem == "found undefined alias" => QUOTE,
         _ if matches!(error.context(), Some("while scanning an alias" | "while scanning an anchor")) => QUOTE,
         ErrorKind::Constructor if problem.starts_with("could not determine") => {

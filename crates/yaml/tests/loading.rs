@@ -100,6 +100,7 @@ fn common_slips_get_a_place_and_a_hint() {
         ("a: {{ b }}\n", "a.sls:1:5", "`{{`"),
         ("a: {{ b }}/c\n", "a.sls:1:11", "`{{`"),
         ("a: %b\n", "a.sls:1:4", "`%`"),
+        ("```yaml\na: 1\n```\n", "a.sls:1:1", "fence of a code block"),
         ("a: *.conf\n", "a.sls:1:5", "must be quoted"),
         ("a: 'b\nc: d\n", "a.sls:1:4", "never closed"),
         ("a: \"c:\\windows\"\n", "a.sls:1:7", "backslash"),
