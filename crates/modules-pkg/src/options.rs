@@ -114,10 +114,10 @@ pub struct InstallOptions {
     /// Take the package's configuration files over changed ones.
     #[arg(keyword, default)]
     pub force_conf_new: bool,
-    /// Environment variables for the package manager.
+    /// Environment variables for apt.
     #[arg(keyword, default)]
     pub env: Value,
-    /// Seconds after which the package manager is ended.
+    /// Seconds after which apt is ended.
     #[arg(keyword)]
     pub timeout: Option<f64>,
     #[arg(keyword, default = true)]

@@ -189,6 +189,16 @@ impl Managed {
     }
 }
 
+/// As in Salt, the state succeeds once the files are written.
+fn put_into_effect(cx: &dyn Dispatch, settings: Map) -> Result<()> {
+    if !super::apply_network_settings(cx, settings)? {
+        log::warn!(
+            "The network's settings are written, but not in effect: restarting it or renaming the machine failed"
+        );
+    }
+    Ok(())
+}
+
 /// Writes an interface's static routes, and restarts the network if they have changed.
 #[derive(Args)]
 pub struct Routes {
@@ -214,7 +224,7 @@ impl State for Routes {
                         format!("Added interface {} routes.", self.name),
                     );
                     outcome.comment = format!("{subject} {word}.");
-                    super::apply_network_settings(cx, settings)?;
+                    put_into_effect(cx, settings)?;
                 }
                 None => {}
             }
@@ -241,7 +251,7 @@ impl State for System {
                 Some(found) if settings.flag("test") => *outcome = found.preview("Global network settings are"),
                 Some(found) => {
                     found.record(&mut outcome.changes, "network_settings", "Added global network settings.".into());
-                    super::apply_network_settings(cx, settings)?;
+                    put_into_effect(cx, settings)?;
                 }
                 None => {}
             }
