@@ -26,8 +26,8 @@ pub fn peers(config: &Config) -> BTreeSet<IpAddr> {
 pub fn connected(config: &Config, store: &dyn Store) -> Result<BTreeMap<MinionId, IpAddr>> {
     let mut peers = peers(config);
     peers.extend(rocksalt_store::shared(config).map(|shared| shared.peers()).transpose()?.unwrap_or_default());
-    let found = store.all_data(Bank::Grains)?.into_iter().filter_map(|(id, grains)| {
-        let listed = ["ipv4", "ipv6"].into_iter().filter_map(|name| grains.get(name)).flat_map(Value::one_or_many);
+    let found = store.all_data(Bank::Grains, Some(&["ipv4", "ipv6"]))?.into_iter().filter_map(|(id, grains)| {
+        let listed = grains.values().flat_map(Value::one_or_many);
         let address =
             listed.filter_map(|address| address.as_str()?.parse().ok()).find(|address| peers.contains(address));
         Some((id, address?))

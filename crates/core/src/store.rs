@@ -43,8 +43,8 @@ pub trait Store: Send + Sync {
         minions.iter().take(1).map(|minion| self.data(bank, minion)).collect()
     }
 
-    /// Sorted by id.
-    fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>>;
+    /// Sorted by id. A large fleet's data takes much memory, unless `only` names the keys that are wanted.
+    fn all_data(&self, bank: Bank, only: Option<&[&str]>) -> Result<Vec<(MinionId, Map)>>;
 
     fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()>;
 

@@ -29,7 +29,7 @@ pub fn shared(config: &Config) -> Option<Arc<PostgresStore>> {
 
 /// All minions' grains, sorted by id, for a reader who may not write to the master's folders.
 pub fn peek_at_grains(config: &Config) -> Result<Vec<(MinionId, Map)>> {
-    shared(config).map_or_else(|| SqliteStore::new(config).peek_at_grains(), |store| store.all_data(Bank::Grains))
+    shared(config).map_or_else(|| SqliteStore::new(config).peek_at_grains(), |store| store.all_data(Bank::Grains, None))
 }
 
 fn bank_name(bank: Bank) -> &'static str {
@@ -50,6 +50,14 @@ fn unpacked(bytes: &[u8]) -> Option<Map> {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The entries that `only` names, in its order.
+fn narrowed(data: Map, only: Option<&[&str]>) -> Map {
+    match only {
+        Some(keys) => keys.iter().filter_map(|key| Some((*key, data.get(*key)?))).collect(),
+        None => data,
+    }
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ struct Unwanted {
     #[arg(default = true)]
     normalize: bool,
     ignore_epoch: Option<bool>,
-    /// Environment variables for the package manager.
+    /// Environment variables for apt.
     #[arg(default)]
     env: Value,
     /// No effect: removing needs no index.

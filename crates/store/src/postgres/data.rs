@@ -75,10 +75,10 @@ impl Store for PostgresStore {
         minions.iter().map(|id| found.get(id).map(|row| map_in(row, 1)).transpose()).collect()
     }
 
-    fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>> {
+    fn all_data(&self, bank: Bank, only: Option<&[&str]>) -> Result<Vec<(MinionId, Map)>> {
         const QUERY: &str = "SELECT minion, data FROM rocksalt_banks WHERE bank = $1 ORDER BY minion";
         let rows = self.pool.long_query(QUERY, &[&bank_name(bank)])?;
-        rows.into_iter().map(|row| Ok((minion_in(&row, 0)?, map_in(&row, 1)?))).collect()
+        rows.into_iter().map(|row| Ok((minion_in(&row, 0)?, crate::narrowed(map_in(&row, 1)?, only)))).collect()
     }
 
     fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()> {

@@ -72,9 +72,11 @@ fn read_data(db: &Connection, bank: Bank, minion: &MinionId) -> rusqlite::Result
     query.query_row([bank_name(bank), minion], |row| map_in(row, 0)).optional()
 }
 
-fn read_bank(db: &Connection, bank: Bank) -> rusqlite::Result<Vec<(MinionId, Map)>> {
+fn read_bank(db: &Connection, bank: Bank, only: Option<&[&str]>) -> rusqlite::Result<Vec<(MinionId, Map)>> {
     let mut query = db.prepare_cached("SELECT minion, data FROM banks WHERE bank = ? ORDER BY minion")?;
-    query.query_map([bank_name(bank)], |row| Ok((minion_in(row, 0)?, map_in(row, 1)?)))?.collect()
+    query
+        .query_map([bank_name(bank)], |row| Ok((minion_in(row, 0)?, crate::narrowed(map_in(row, 1)?, only))))?
+        .collect()
 }
 
 fn write_data(db: &Connection, bank: Bank, minion: &MinionId, data: &[u8]) -> rusqlite::Result<()> {
@@ -88,8 +90,8 @@ impl Store for SqliteStore {
         self.database.read(|db| read_data(db, bank, minion))
     }
 
-    fn all_data(&self, bank: Bank) -> Result<Vec<(MinionId, Map)>> {
-        self.database.read(|db| read_bank(db, bank))
+    fn all_data(&self, bank: Bank, only: Option<&[&str]>) -> Result<Vec<(MinionId, Map)>> {
+        self.database.read(|db| read_bank(db, bank, only))
     }
 
     fn set_data(&self, bank: Bank, minion: &MinionId, data: &Map) -> Result<()> {

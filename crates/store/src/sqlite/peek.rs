@@ -15,7 +15,7 @@ impl SqliteStore {
         let Some(db) = self.snapshot()? else {
             return Ok(self.salt_grains().collect::<BTreeMap<_, _>>().into_iter().collect());
         };
-        read_bank(&db, Bank::Grains).map_err(|error| self.unreadable(&error))
+        read_bank(&db, Bank::Grains, None).map_err(|error| self.unreadable(&error))
     }
 
     /// A connection that only reads, and sees the store as it is now. `None` if there is no store.

@@ -90,7 +90,7 @@ impl SqliteStore {
         }
         old_files.iter().try_for_each(|file| fs::remove_file(&file.path).on(&file.path))?;
         for bank in BANKS {
-            for (minion, data) in self.all_data(bank)? {
+            for (minion, data) in self.all_data(bank, None)? {
                 let (file, data) = match bank {
                     _ if is_3008 => (format!("{}/{minion}.p", bank_name(bank)), data),
                     Bank::Mine => (format!("minions/{minion}/mine.p"), data),

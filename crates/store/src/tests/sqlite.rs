@@ -16,7 +16,7 @@ fn a_damaged_file_is_set_aside_and_started_afresh() {
         let file = folder.path().join("rocksalt.sqlite");
         fs::write(&file, damage(fs::read(&file).unwrap())).unwrap();
         let store = SqliteStore::new(&config);
-        assert_eq!(store.all_data(Bank::Grains).unwrap(), []);
+        assert_eq!(store.all_data(Bank::Grains, None).unwrap(), []);
         assert!(store.add_job(&job(None)).unwrap() && folder.path().join("rocksalt.sqlite.damaged").exists());
     }
 }

@@ -66,7 +66,9 @@ fn data_comes_back_as_it_went_in_and_sorted_by_bytes(open: Open<'_>) {
         store.set_data(Bank::Grains, minion, &Map::new()).unwrap();
         store.set_data(Bank::Grains, minion, &data).unwrap();
     }
-    assert_eq!(open().all_data(Bank::Grains).unwrap(), ids.clone().map(|minion| (minion, data.clone())));
+    assert_eq!(open().all_data(Bank::Grains, None).unwrap(), ids.clone().map(|minion| (minion, data.clone())));
+    let narrowed = ids.clone().map(|minion| (minion, map! { "nul\0" => "\0" }));
+    assert_eq!(store.all_data(Bank::Grains, Some(&["absent", "nul\0"])).unwrap(), narrowed);
     assert_eq!(store.data(Bank::Pillar, &ids[0]).unwrap(), None);
     store.remove_data(Bank::Grains, &ids[1]).unwrap();
     let expected = [Some(data.clone()), None, Some(data)];
