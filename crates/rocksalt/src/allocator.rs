@@ -9,6 +9,13 @@ use libmimalloc_sys as sys;
 
 pub struct Allocator;
 
+/// SQLite's caches come from glibc, which gives each thread a heap. A page that one thread frees is then of no use to the
+/// next, so under a pool of threads every heap creeps towards the size of the caches.
+pub fn share_c_heap() {
+    // SAFETY: this only sets a parameter of `malloc`, under its lock.
+    unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1) };
+}
+
 /// Every block is aligned for a pointer.
 fn is_aligned_anyway(layout: Layout) -> bool {
     layout.align() <= align_of::<usize>()

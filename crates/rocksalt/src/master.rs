@@ -14,6 +14,7 @@ pub struct Options {
 }
 
 pub fn main(words: Vec<String>) -> u8 {
+    crate::allocator::share_c_heap();
     command_line::run(
         words,
         |options: &Options| &options.daemon.common,
